@@ -1,0 +1,101 @@
+"""U²-Net, the salient object detector (Qin et al., 2020), in its two published sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+
+# For stages 1 to 6: levels in the stage's own U, and whether it dilates instead of pooling.
+STAGE_SHAPES = ((7, False), (6, False), (5, False), (4, False), (4, True), (4, True))
+
+Widths = Sequence[tuple[int, int]]
+"""The inner and the output channels of each stage, from stage 1 on."""
+
+
+def _halve(x: Tensor) -> Tensor:
+    return F.max_pool2d(x, 2, ceil_mode=True)
+
+
+def _stretch(x: Tensor, like: Tensor) -> Tensor:
+    same = x.shape[2:] == like.shape[2:]
+    return x if same else F.interpolate(x, like.shape[2:], mode="bilinear")
+
+
+class ConvUnit(nn.Module):
+    def __init__(self, inputs: int, outputs: int, dilation: int = 1) -> None:
+        super().__init__()
+        self.conv_s1 = nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation)
+        self.bn_s1 = nn.BatchNorm2d(outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.bn_s1(self.conv_s1(x)).relu_()
+
+
+class ResidualU(nn.Module):
+    def __init__(self, inputs: int, inner: int, outputs: int, levels: int, dilated: bool) -> None:
+        super().__init__()
+        self.levels, self.dilated = levels, dilated
+        self.rebnconvin = ConvUnit(inputs, outputs)
+        for level in range(1, levels + 1):
+            dilation = 2 ** (level - 1) if dilated else 1 + (level == levels)
+            outer = outputs if level == 1 else inner
+            self.add_module(f"rebnconv{level}", ConvUnit(outer, inner, dilation))
+            if level < levels:
+                self.add_module(f"rebnconv{level}d", ConvUnit(2 * inner, outer, dilation))
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = entry = self.rebnconvin(x)
+        skips = []
+        for level in range(1, self.levels + 1):
+            pools = not self.dilated and 1 < level < self.levels
+            x = self.get_submodule(f"rebnconv{level}")(_halve(x) if pools else x)
+            skips.append(x)
+        for level, skip in reversed(list(enumerate(skips[:-1], 1))):
+            x = self.get_submodule(f"rebnconv{level}d")(torch.cat([_stretch(x, skip), skip], 1))
+        return x.add_(entry)
+
+
+class U2Net(nn.Module):
+    def __init__(self, encoder: Widths, decoder: Widths) -> None:
+        super().__init__()
+        inputs = 3
+        for stage, (inner, outputs) in enumerate(encoder, 1):
+            shape = STAGE_SHAPES[stage - 1]
+            self.add_module(f"stage{stage}", ResidualU(inputs, inner, outputs, *shape))
+            inputs = outputs
+        for stage, (inner, outputs) in enumerate(decoder, 1):
+            shape, joined = STAGE_SHAPES[stage - 1], 2 * encoder[stage - 1][1]
+            self.add_module(f"stage{stage}d", ResidualU(joined, inner, outputs, *shape))
+        for stage, (_, outputs) in enumerate([*decoder, encoder[-1]], 1):
+            self.add_module(f"side{stage}", nn.Conv2d(outputs, 1, 3, padding=1))
+        self.outconv = nn.Conv2d(6, 1, 1)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        mean, deviation = rgb.new_tensor([IMAGENET_MEAN, IMAGENET_DEVIATION]).view(2, 3, 1, 1)
+        x = (rgb / rgb.amax((1, 2, 3), keepdim=True).clamp(min=1e-6) - mean) / deviation
+        skips = []
+        for stage in range(1, 7):
+            x = self.get_submodule(f"stage{stage}")(x if stage == 1 else _halve(x))
+            skips.append(x)
+        sides = [self.get_submodule("side6")(x)]
+        for stage, skip in reversed(list(enumerate(skips[:-1], 1))):
+            x = self.get_submodule(f"stage{stage}d")(torch.cat([_stretch(x, skip), skip], 1))
+            sides.insert(0, self.get_submodule(f"side{stage}")(x))
+        return self.outconv(torch.cat([_stretch(side, rgb) for side in sides], 1))[:, 0].sigmoid()
+
+
+def u2net() -> U2Net:
+    return U2Net(
+        encoder=[(32, 64), (32, 128), (64, 256), (128, 512), (256, 512), (256, 512)],
+        decoder=[(16, 64), (32, 64), (64, 128), (128, 256), (256, 512)],
+    )
+
+
+def u2netp() -> U2Net:
+    return U2Net(encoder=[(16, 64)] * 6, decoder=[(16, 64)] * 5)

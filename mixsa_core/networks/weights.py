@@ -1,0 +1,116 @@
+"""Where each network's weights are published, and finding, downloading and loading them."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from ..errors import MixSAError
+from .hed import HED
+from .teed import TEED
+from .u2net import u2net, u2netp
+
+
+@dataclass(frozen=True)
+class HubFile:
+    name: str
+    repo: str
+    path: str
+    sha256: str
+
+    @property
+    def url(self) -> str:
+        return f"https://huggingface.co/{self.repo}/resolve/main/{self.path}"
+
+    def find(self, folders: Iterable[Path]) -> Path | None:
+        """Looks under our name, as safetensors, and where comfyui_controlnet_aux would put it."""
+        names = (self.name, Path(self.name).with_suffix(".safetensors"), Path(self.repo, self.path))
+        places = (folder / name for folder in folders for name in names)
+        return next((place for place in places if place.is_file()), None)
+
+    def download(self, folder: Path) -> Path:
+        """The file appears in `folder` whole and checked, or not at all."""
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.utils.sha import sha_fileobj
+
+        cure = f"Download {self.url} yourself, and save it as {self.name} in {folder}."
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            try:
+                fetched = Path(hf_hub_download(self.repo, self.path, local_dir=scratch))
+            except Exception as error:  # The hub's errors share no base class across its versions.
+                cause = type(error).__name__
+                raise MixSAError(f"Could not download {self.name} ({cause}). {cure}") from error
+            with fetched.open("rb") as stream:
+                checksum = sha_fileobj(stream).hex()
+            if checksum != self.sha256:
+                raise MixSAError(f"The download of {self.name} has the wrong checksum. {cure}")
+            return fetched.replace(folder / self.name)
+
+
+@dataclass(frozen=True)
+class Network:
+    build: Callable[[], nn.Module]
+    weights: HubFile
+
+    def load(self, file: Path) -> nn.Module:
+        network = self.build()
+        try:
+            if file.suffix == ".safetensors":
+                state = safetensors.torch.load_file(file)
+            else:
+                state = torch.load(file, map_location="cpu", weights_only=True)
+            network.load_state_dict(state)
+        except Exception as error:  # A damaged pickle can raise nearly anything.
+            raise MixSAError(
+                f"{file.name} in {file.parent} is damaged, or holds another network's weights. "
+                f"Delete it to have it downloaded again, or replace it with {self.weights.url}."
+            ) from error
+        network.to(memory_format=torch.channels_last)
+        return network.eval().requires_grad_(False)
+
+
+NETWORKS = {
+    "teed": Network(
+        TEED,
+        HubFile(
+            "7_model.pth",
+            "bdsqlsz/qinglong_controlnet-lllite",
+            "Annotators/7_model.pth",
+            "d0109e7f40e7d9f1f495d34947eb08167e8fbb0a13b4e6ab3121261fb8d5a416",
+        ),
+    ),
+    "hed": Network(
+        HED,
+        HubFile(
+            "ControlNetHED.pth",
+            "lllyasviel/Annotators",
+            "ControlNetHED.pth",
+            "5ca93762ffd68a29fee1af9d495bf6aab80ae86f08905fb35472a083a4c7a8fa",
+        ),
+    ),
+    "u2net": Network(
+        u2net,
+        HubFile(
+            "u2net.pth",
+            "Carve/u2net-universal",
+            "full_weights.pth",
+            "10025a17f49cd3208afc342b589890e402ee63123d6f2d289a4a0903695cce58",
+        ),
+    ),
+    "u2netp": Network(
+        u2netp,
+        HubFile(
+            "u2netp.pth",
+            "netradrishti/u2net-saliency",
+            "models/u2netp.pth",
+            "e7567cde013fb64813973ce6e1ecc25a80c05c3ca7adbc5a54f3c3d90991b854",
+        ),
+    ),
+}

@@ -1,0 +1,119 @@
+"""Checking, flattening and resizing pictures and masks."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .errors import MAX_BATCH, MixSAError, require_finite, require_pixels
+
+Size = tuple[int, int]
+"""Height and width."""
+
+LUMA = (0.299, 0.587, 0.114)
+LATENT_CELL = 8
+MIN_WORKING_SIDE = 64
+
+
+def size_of(pictures: Tensor) -> Size:
+    """The size of a batch of images or masks."""
+    return pictures.shape[1], pictures.shape[2]
+
+
+def opaque_rgb(images: Tensor, transparency: Tensor | None = None) -> Tensor:
+    """Checks an IMAGE and lays it on white paper. `transparency` is Load Image's MASK."""
+    if images.ndim != 4 or images.shape[-1] not in (1, 3, 4) or images.numel() == 0:
+        raise MixSAError(
+            f"Expected grey, RGB or RGBA pictures, not a tensor of shape {tuple(images.shape)}."
+        )
+    if len(images) > MAX_BATCH:
+        raise MixSAError(
+            f"A batch of {len(images)} is past the limit of {MAX_BATCH}. Use MixSA Sketch Folder."
+        )
+    require_pixels(*size_of(images))
+    require_finite(images, "The picture")
+    images = images.float().cpu()
+    if images.shape[-1] == 4:
+        images = on_white(images[..., :3], images[..., 3])
+    hidden = masks_for(images, transparency)
+    if hidden is not None:
+        images = on_white(images, 1 - hidden)
+    return images.expand(-1, -1, -1, 3)
+
+
+def on_white(images: Tensor, opacity: Tensor) -> Tensor:
+    return torch.lerp(torch.ones(()), images, opacity[..., None])
+
+
+def as_masks(masks: Tensor | None) -> Tensor | None:
+    """A MASK as a batch, or None for what Load Image gives when a file has no alpha."""
+    if masks is None or (masks.shape[-2:] == (64, 64) and not masks.any()):
+        return None
+    require_finite(masks, "The mask")
+    return masks.reshape(-1, *masks.shape[-2:]).float().cpu().clamp(0, 1)
+
+
+def masks_for(images: Tensor, masks: Tensor | None) -> Tensor | None:
+    """One mask for each image, at its size."""
+    masks = as_masks(masks)
+    if masks is None:
+        return None
+    require_pairing(len(masks), len(images), "masks")
+    return resize_masks(masks, size_of(images)).expand(len(images), -1, -1)
+
+
+def require_pairing(count: int, pictures: int, what: str) -> None:
+    if count not in (1, pictures):
+        raise MixSAError(
+            f"{count} {what} cannot be paired with {pictures} pictures. "
+            "Give one for all of them, or one for each."
+        )
+
+
+def to_grey(images: Tensor) -> Tensor:
+    # Weighing the ink, not the light, keeps white exactly 1.
+    red, green, blue = images.unbind(-1)
+    return 1 - (1 - red).mul_(LUMA[0]).add_(1 - green, alpha=LUMA[1]).add_(1 - blue, alpha=LUMA[2])
+
+
+def to_rgb(greys: Tensor) -> Tensor:
+    return greys[..., None].repeat_interleave(3, dim=-1)
+
+
+def resize(images: Tensor, size: Size) -> Tensor:
+    """Stretches without cropping, so that going there and back shifts nothing."""
+    if size_of(images) == size:
+        return images
+    shrinks = size[0] < images.shape[1] or size[1] < images.shape[2]
+    resized = F.interpolate(images.movedim(-1, 1), size, mode="bicubic", antialias=shrinks)
+    return resized.movedim(1, -1).clamp_(0, 1)
+
+
+def resize_masks(masks: Tensor, size: Size) -> Tensor:
+    if size_of(masks) == size:
+        return masks
+    shrinks = size[0] < masks.shape[1] or size[1] < masks.shape[2]
+    return F.interpolate(masks[:, None], size, mode="bilinear", antialias=shrinks)[:, 0]
+
+
+def working_size(size: Size, side: int) -> Size:
+    """This shape with about side² pixels, in a size that the VAE takes without cropping."""
+    scale = side / math.sqrt(size[0] * size[1])
+    longest = side * side / MIN_WORKING_SIDE
+    height, width = (_whole_cells(min(length * scale, longest)) for length in size)
+    return height, width
+
+
+def _whole_cells(length: float) -> int:
+    return max(MIN_WORKING_SIDE, LATENT_CELL * round(length / LATENT_CELL))
+
+
+def digest(values: Tensor) -> str:
+    """Names a tensor by its content."""
+    hashed = hashlib.sha256(str(tuple(values.shape)).encode())
+    hashed.update(values.detach().float().cpu().contiguous().numpy().data)
+    return hashed.hexdigest()
