@@ -1,0 +1,45 @@
+"""A cache that is bounded in bytes, and whose entries die with the object that they belong to."""
+
+from __future__ import annotations
+
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any, Protocol, TypeVar
+
+
+class Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Value = TypeVar("Value", bound=Sized)
+
+
+class OwnedCache:
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._entries: OrderedDict[tuple[weakref.ref[Any], Hashable], Any] = OrderedDict()
+
+    @property
+    def nbytes(self) -> int:
+        return sum(value.nbytes for value in list(self._entries.values()))
+
+    def get(self, owner: object, key: Hashable, make: Callable[[], Value], keep: bool) -> Value:
+        """The value for `key`, made if need be. It must hold no strong reference to `owner`."""
+        slot = (weakref.ref(owner, self._forget), key)
+        value: Value | None = self._entries.get(slot)
+        if value is not None:
+            self._entries.move_to_end(slot)
+            return value
+        value = make()
+        if keep and value.nbytes <= self.budget:
+            self._entries[slot] = value
+            while self.nbytes > self.budget:
+                self._entries.popitem(last=False)
+        return value
+
+    def _forget(self, owner: weakref.ref[Any]) -> None:
+        for slot in list(self._entries):
+            if slot[0] is owner:
+                self._entries.pop(slot, None)

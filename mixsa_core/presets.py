@@ -1,0 +1,24 @@
+"""How many UNet evaluations each part of the method gets."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+SOLVERS = ("ddim", "retrace")
+
+
+@dataclass(frozen=True)
+class Preset:
+    """DDIM Invert's settings for the three pictures. Sampling takes the outline's steps."""
+
+    solver: str
+    outline_steps: int
+    reference_steps: int
+    photo_steps: int
+
+
+PRESETS = {
+    "paper": Preset("ddim", 50, 50, 50),
+    "balanced": Preset("retrace", 16, 14, 10),
+    "fast": Preset("retrace", 6, 4, 3),
+}
