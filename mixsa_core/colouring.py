@@ -1,0 +1,93 @@
+"""A sketch as a colouring page: clean, closed lines of one weight, on a sheet of paper."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+
+from .pictures import Size
+from .vector.centerline import trace_centerlines
+from .vector.paths import Path, length_of, resampled
+
+MM_PER_INCH = 25.4
+PAPERS_MM = {"A4": (210, 297), "Letter": (215.9, 279.4), "A5": (148, 210), "A3": (297, 420)}
+MARGIN_MM = 10
+
+
+def colouring_page(
+    grey: Tensor, paper: str, dpi: int, line_mm: float, speck_mm: float, gap_mm: float
+) -> Tensor:
+    """Strictly 0 or 1. The sheet is turned to suit the picture, which is centred on it."""
+    short, long = PAPERS_MM[paper]
+    sheet_mm = np.array((long, short) if grey.shape[1] > grey.shape[0] else (short, long))
+    picture = np.array(grey.shape[::-1])
+    mm_per_pixel = ((sheet_mm - 2 * MARGIN_MM) / picture).min()
+    corner = (sheet_mm - mm_per_pixel * picture) / 2
+    lines = [corner + mm_per_pixel * line for line in trace_centerlines(grey).paths]
+    lines = _without_specks(lines, speck_mm, line_mm)
+    lines += _bridges(lines, gap_mm + line_mm)
+
+    dots_per_mm = dpi / MM_PER_INCH
+    width, height = np.round(sheet_mm * dots_per_mm).astype(int).tolist()
+    return _print([line * dots_per_mm for line in lines], line_mm * dots_per_mm, (height, width))
+
+
+def _without_specks(lines: list[Path], speck: float, touch: float) -> list[Path]:
+    """Drops short marks that touch no other line. Short links between lines stay."""
+    if not lines:
+        return []
+    from scipy.spatial import KDTree
+
+    points, owners = _dotted(lines, touch / 2)
+    tree = KDTree(points)
+
+    def is_speck(index: int) -> bool:
+        if np.ptp(lines[index], axis=0).max() >= speck:
+            return False
+        near = np.concatenate(tree.query_ball_point(lines[index], touch)).astype(int)
+        return bool((owners[near] == index).all())
+
+    return [line for index, line in enumerate(lines) if not is_speck(index)]
+
+
+def _bridges(lines: list[Path], reach: float) -> list[Path]:
+    """A straight link from each loose end to the nearest line that lies ahead of it."""
+    if not lines:
+        return []
+    from scipy.spatial import KDTree
+
+    points, _ = _dotted(lines, reach / 8)
+    tree, bridges = KDTree(points), []
+    for line in lines:
+        if np.array_equal(line[0], line[-1]):
+            continue
+        even = resampled(line, min(reach / 2, length_of(line)))
+        for end, behind in (even[:2], even[:-3:-1]):
+            offsets = points[tree.query_ball_point(end, reach)] - end
+            distances = np.hypot(*offsets.T)
+            heading = (end - behind) / max(np.hypot(*(end - behind)), 1e-9)
+            ahead = offsets @ heading > 0.1 * distances + 1e-9
+            if ahead.any():
+                bridges.append(np.stack([end, end + offsets[ahead][distances[ahead].argmin()]]))
+    return bridges
+
+
+def _dotted(lines: list[Path], spacing: float) -> tuple[Path, np.ndarray]:
+    """Evenly spaced points on all the lines, and the line that each belongs to."""
+    dots = [resampled(line, spacing) for line in lines]
+    return np.concatenate(dots), np.repeat(np.arange(len(dots)), [len(line) for line in dots])
+
+
+def _print(lines: list[Path], width: float, size: Size) -> Tensor:
+    page = Image.new("L", size[::-1], 1)
+    pen = ImageDraw.Draw(page)
+    # Under two dots, a bucket fill would slip between a diagonal's pixels.
+    dots = max(2, round(width))
+    for line in lines:
+        points = np.round(line).tolist()
+        pen.line([(x, y) for x, y in points], 0, dots)
+        for x, y in points:
+            pen.circle((x, y), (dots - 1) / 2, 0)
+    return torch.from_numpy(np.array(page)).float()

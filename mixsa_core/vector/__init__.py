@@ -1,0 +1,1 @@
+"""From a sketch's pixels to paths, and from paths to SVG."""
