@@ -1,0 +1,26 @@
+"""The three losses. The supplement names them; their forms and weights are our reading."""
+
+from __future__ import annotations
+
+import torch.nn.functional as F
+from torch import Tensor
+
+MAP_SIZE = (16, 16)
+
+
+def reconstruction(noise: Tensor, predicted: Tensor, masks: Tensor) -> Tensor:
+    return (
+        (F.interpolate(masks, noise.shape[2:], mode="area") * (noise - predicted)).square().mean()
+    )
+
+
+def shape(attention_maps: list[Tensor], masks: Tensor) -> Tensor:
+    """The token should attend to the subject and to nothing else, as in Break-A-Scene."""
+    resized = [F.interpolate(layer.float(), MAP_SIZE, mode="area") for layer in attention_maps]
+    mean = sum(resized[1:], resized[0]) / len(resized)
+    scaled = mean / (mean.amax((2, 3), keepdim=True) + 1e-8)
+    return F.mse_loss(scaled, F.interpolate(masks, MAP_SIZE, mode="area"))
+
+
+def regularisation(token: Tensor) -> Tensor:
+    return token.norm()
