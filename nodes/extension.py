@@ -1,0 +1,43 @@
+"""The list of nodes that ComfyUI loads."""
+
+from __future__ import annotations
+
+from comfy_api.latest import ComfyExtension, io
+
+from . import attention, contact_sheet, detection, finishing, pictures, sampling, sketch
+from .concepts import conditioning, sketches, storage, training
+from .host.detectors import register_model_folder
+
+NODES: list[type[io.ComfyNode]] = [
+    sketch.Sketch,
+    sketch.SketchFolder,
+    pictures.LoadPicture,
+    pictures.PreparePhoto,
+    pictures.PrepareDrawing,
+    detection.EdgeInit,
+    detection.U2NetMask,
+    sampling.DDIMInvert,
+    attention.CaptureRefAttention,
+    attention.MixQueries,
+    attention.Options,
+    sampling.Sampler,
+    contact_sheet.ContactSheet,
+    finishing.SketchBinarize,
+    finishing.ColouringPage,
+    finishing.SaveSVG,
+    sketches.DrawnSketch,
+    sketches.TracedSketch,
+    sketches.TrainingPair,
+    training.TrainConcept,
+    conditioning.ConceptPrompt,
+    conditioning.ApplyConcept,
+    storage.SaveConcept,
+    storage.LoadConcept,
+]
+
+
+class MixSAExtension(ComfyExtension):
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        register_model_folder()
+        storage.register_concept_folders()
+        return NODES

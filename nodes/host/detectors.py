@@ -1,0 +1,73 @@
+"""Edge and subject detection, with the networks under ComfyUI's memory manager."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+
+import comfy.model_management
+import folder_paths
+import torch
+from comfy.model_patcher import ModelPatcher
+from torch import Tensor
+
+from ...mixsa_core import outline
+from ...mixsa_core.foreground import subject_masks
+from ...mixsa_core.networks.weights import NETWORKS
+from ...mixsa_core.strokes import Strokes, redraw
+
+MODEL_FOLDER = "mixsa"
+# The widest activations: two 64-channel maps and their skips, in single precision.
+BYTES_PER_PIXEL = 1536
+
+
+def register_model_folder() -> None:
+    folder_paths.add_model_folder_path(
+        MODEL_FOLDER, str(Path(folder_paths.models_dir, MODEL_FOLDER))
+    )
+
+
+def find_outline(
+    image: Tensor,
+    detector: str,
+    threshold: float,
+    resolution: int,
+    mask: Tensor | None = None,
+    strokes: Strokes | None = None,
+) -> Tensor:
+    """The outline of one image, given with its batch dimension, as a grey."""
+    if detector == "canny":
+        detect: outline.Detector = outline.canny_detector
+    else:
+        reading = outline.teed_detector if detector == "teed" else outline.hed_detector
+        detect = reading(functools.partial(_run, detector))
+    lines = outline.draw_outline(image, detect, threshold, resolution, mask)[0]
+    return lines if strokes is None else redraw(lines, strokes)
+
+
+def find_subject(image: Tensor, network: str) -> Tensor:
+    return subject_masks(image, functools.partial(_run, network))
+
+
+def _run(name: str, rgb: Tensor) -> Tensor:
+    patcher = _load(name, _weights_file(name))
+    needed = BYTES_PER_PIXEL * rgb[:, 0].numel()
+    comfy.model_management.load_models_gpu([patcher], needed, force_full_load=True)
+    return patcher.model(rgb.to(patcher.load_device, memory_format=torch.channels_last)).cpu()
+
+
+def _weights_file(name: str) -> Path:
+    ours = [Path(folder) for folder in folder_paths.get_folder_paths(MODEL_FOLDER)]
+    packs = folder_paths.get_folder_paths("custom_nodes")
+    borrowed = [Path(folder, "comfyui_controlnet_aux", "ckpts") for folder in packs]
+    weights = NETWORKS[name].weights
+    return weights.find(ours + borrowed) or weights.download(ours[0])
+
+
+@functools.cache
+def _load(name: str, file: Path) -> ModelPatcher:
+    return ModelPatcher(
+        NETWORKS[name].load(file),
+        load_device=comfy.model_management.get_torch_device(),
+        offload_device=comfy.model_management.unet_offload_device(),
+    )

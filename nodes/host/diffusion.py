@@ -1,0 +1,179 @@
+"""Inverting and sampling through ComfyUI's own sampler machinery."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import comfy.sample
+import comfy.samplers
+import psutil
+import torch
+from comfy.model_patcher import ModelPatcher
+from comfy.sd import VAE
+from torch import Tensor
+
+from ...mixsa_core import ddim, retrace
+from ...mixsa_core.errors import MixSAError, require_finite
+from ...mixsa_core.features import STORED_AS, BlockOptions, Features, decoder_layer
+from ...mixsa_core.pictures import to_grey
+from .inversion import Conditioning, Inversion
+from .models import LATENT_CHANNELS, fingerprint, require_same_model, require_sd1
+from .patching import require_unmixed
+from .progress import Progress
+
+Solve = Callable[[ddim.Denoiser, Tensor, Tensor], Tensor]
+
+USABLE_MEMORY = 0.8
+
+
+def invert(
+    model: ModelPatcher,
+    conditioning: Conditioning,
+    latent: Tensor,
+    solver: str,
+    steps: int,
+    layers: tuple[int, ...],
+    progress: Progress,
+) -> Inversion:
+    require_sd1(model)
+    require_unmixed(model)
+    _require_sd1_latent(latent)
+    if any("area" in extras for _, extras in conditioning):
+        raise MixSAError("A prompt with an area cannot be inverted. Use a plain, empty prompt.")
+    _require_memory(feature_bytes(model, latent.shape, steps, layers), len(latent))
+    schedule = ddim.leading_sigmas if solver == "ddim" else retrace.geometric_sigmas
+    sigmas = schedule(model.get_model_object("model_sampling").sigmas.cpu(), steps)
+    features, trail = Features(), None
+
+    def solve(denoise: ddim.Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
+        nonlocal trail
+        if solver == "ddim":
+            return ddim.invert(denoise, x, sigmas)
+        x, trail = retrace.invert(denoise, x, sigmas)
+        return x
+
+    def record(n: Tensor, keys: Tensor, values: Tensor, block: BlockOptions) -> tuple[Tensor, ...]:
+        if (layer := decoder_layer(block)) in layers:
+            features.record(n, block, layer)
+        return n, keys, values
+
+    recording = model.clone()
+    recording.set_model_attn1_patch(record)
+    noise = _solve(solve, recording, latent, sigmas, conditioning, conditioning, 1, progress)
+    require_finite(noise, "The inversion")
+    return Inversion(noise, sigmas, conditioning, features, fingerprint(model), trail)
+
+
+def sample(
+    model: ModelPatcher,
+    inversion: Inversion,
+    progress: Progress,
+    positive: Conditioning | None = None,
+    negative: Conditioning | None = None,
+    cfg: float = 1.0,
+) -> Tensor:
+    require_sd1(model)
+    require_same_model(model, {"outline": inversion.model_fingerprint})
+    positive, negative = positive or inversion.conditioning, negative or inversion.conditioning
+    if _same(positive, negative):
+        cfg = 1.0  # Two equal branches guide nowhere, at twice the cost.
+
+    def solve(denoise: ddim.Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
+        if inversion.trail is None:
+            return ddim.sample(denoise, x, sigmas)
+        return retrace.sample(denoise, inversion.trail, sigmas)
+
+    latent = _solve(
+        solve, model, inversion.latent, inversion.sigmas, positive, negative, cfg, progress
+    )
+    require_finite(latent, "The sampled latent")
+    return latent
+
+
+def decode_grey(vae: VAE, latent: Tensor) -> Tensor:
+    decoded = vae.decode(latent).float().cpu()
+    require_finite(decoded, "The VAE's output")
+    return to_grey(decoded)[0]
+
+
+def feature_bytes(
+    model: ModelPatcher, latent_shape: tuple[int, ...], steps: int, layers: tuple[int, ...]
+) -> int:
+    config = model.model.model_config.unet_config
+    batch, _, height, width = latent_shape
+    values = 0
+    for level in ((11 - layer) // 3 for layer in layers):
+        tokens = math.ceil(height / 2**level) * math.ceil(width / 2**level)
+        values += tokens * config["model_channels"] * config["channel_mult"][level]
+    return batch * steps * values * STORED_AS.itemsize
+
+
+def _solve(
+    solve: Solve,
+    model: ModelPatcher,
+    latent: Tensor,
+    sigmas: Tensor,
+    positive: Conditioning,
+    negative: Conditioning,
+    cfg: float,
+    progress: Progress,
+) -> Tensor:
+    def sampler(
+        host: Callable[..., Tensor], x: Tensor, sigmas: Tensor, extra_args: dict[str, Any], **_: Any
+    ) -> Tensor:
+        calls = itertools.count(1)
+
+        def denoise(x: Tensor, sigma: Tensor) -> Tensor:
+            denoised = host(x, sigma.expand(len(x)), **extra_args)
+            progress.step(next(calls), len(sigmas) - 1, denoised)
+            return denoised
+
+        return solve(denoise, x, sigmas)
+
+    latent = latent.float()
+    return comfy.sample.sample_custom(
+        model,
+        torch.zeros_like(latent),
+        cfg,
+        comfy.samplers.KSAMPLER(sampler),
+        sigmas,
+        positive,
+        negative,
+        latent,
+        seed=0,
+    ).cpu()
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Compares conditionings, which nest lists, dicts and tensors."""
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, Tensor):
+        return first.device == second.device and torch.equal(first, second)
+    if isinstance(first, dict):
+        return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(_same, first, second))
+    return first is second or (isinstance(first, str | int | float) and first == second)
+
+
+def _require_sd1_latent(latent: Tensor) -> None:
+    if latent.ndim != 4 or latent.shape[1] != LATENT_CHANNELS or latent.numel() == 0:
+        raise MixSAError(
+            f"A latent of shape {tuple(latent.shape)} is not from an SD1.x VAE. "
+            "Encode the picture with the checkpoint's own VAE."
+        )
+    require_finite(latent, "The latent given to DDIM Invert")
+
+
+def _require_memory(needed: int, batch: int) -> None:
+    free = psutil.virtual_memory().available
+    if needed > USABLE_MEMORY * free:
+        fewer = "MixSA Sketch, which draws a batch one picture at a time, or " if batch > 1 else ""
+        raise MixSAError(
+            f"Recording this inversion takes {needed / 1e9:.1f} GB of main memory, and "
+            f"{free / 1e9:.1f} GB are free. Use {fewer}a smaller size, fewer steps or fewer layers."
+        )

@@ -1,0 +1,28 @@
+"""The value that DDIM Invert hands to the other nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+
+from ...mixsa_core.features import Features
+from ...mixsa_core.retrace import Trail
+
+Conditioning = list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Inversion:
+    latent: Tensor = field(repr=False)
+    sigmas: Tensor = field(repr=False)
+    conditioning: Conditioning = field(repr=False)
+    features: Features
+    model_fingerprint: str
+    trail: Trail | None = field(repr=False)
+    """What the retrace solver samples from."""
+
+    @property
+    def nbytes(self) -> int:
+        return self.latent.nbytes + self.features.nbytes + (self.trail.nbytes if self.trail else 0)

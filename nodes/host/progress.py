@@ -1,0 +1,55 @@
+"""One progress bar for a whole node, with previews and cancelling."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+import comfy.model_management
+import comfy.utils
+import latent_preview
+from comfy.model_patcher import ModelPatcher
+from torch import Tensor
+
+Item = TypeVar("Item")
+
+TICKS = 1000
+
+
+def tracked(items: Sequence[Item]) -> Iterator[Item]:
+    """Goes through `items` with a progress bar, and stops between two when the user cancels."""
+    bar = comfy.utils.ProgressBar(len(items))
+    for item in items:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        yield item
+        bar.update(1)
+
+
+class Progress:
+    """Counts UNet steps through nested jobs: files, their tiles, and those tiles' stages."""
+
+    def __init__(self, model: ModelPatcher) -> None:
+        self._show = latent_preview.prepare_callback(model, TICKS)
+        self._start, self._span = 0.0, 1.0
+
+    def over(self, items: Sequence[Item]) -> Iterator[Item]:
+        """Shares the current job's stretch of the bar evenly between `items`."""
+        for index, item in enumerate(items):
+            with self.part(index, len(items)):
+                yield item
+
+    @contextmanager
+    def part(self, index: int, count: int) -> Iterator[None]:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        start, span = self._start, self._span
+        self._start, self._span = start + span * index / count, span / count
+        try:
+            yield
+        finally:
+            self._start, self._span = start, span
+
+    def step(self, done: int, steps: int, denoised: Tensor) -> None:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        ticks = round(TICKS * (self._start + self._span * done / steps))
+        self._show(ticks - 1, denoised, None, TICKS)

@@ -1,0 +1,94 @@
+"""Socket types, and the inputs that several nodes share."""
+
+from __future__ import annotations
+
+from comfy_api.latest import io
+
+from ..mixsa_core.drawing import FITS
+from ..mixsa_core.mixing import PAPER_BETA, PAPER_ZETA
+from ..mixsa_core.outline import DEFAULT_THRESHOLD, DETECTORS
+from ..mixsa_core.settings import WORKING_SIDE
+
+CATEGORY = "MixSA"
+STAGES = f"{CATEGORY}/stages"
+FINISHING = f"{CATEGORY}/finishing"
+
+InversionType = io.Custom("MIXSA_INVERSION")
+ReferenceType = io.Custom("MIXSA_REFERENCE")
+OptionsType = io.Custom("MIXSA_OPTIONS")
+
+
+def fraction(name: str, default: float, tooltip: str, optional: bool = False) -> io.Input:
+    return io.Float.Input(
+        name, default=default, min=0.0, max=1.0, step=0.01, tooltip=tooltip, optional=optional
+    )
+
+
+def zeta() -> io.Input:
+    return fraction(
+        "zeta", PAPER_ZETA, "ζ: higher follows the reference more. Too high brings in its content."
+    )
+
+
+def beta() -> io.Input:
+    return fraction(
+        "beta", PAPER_BETA, "β: higher keeps more of the photo's texture. 0 draws contours only."
+    )
+
+
+def options() -> io.Input:
+    return OptionsType.Input("options", optional=True, tooltip="From Mix Options.")
+
+
+def working_side(name: str, optional: bool = False) -> io.Input:
+    return io.Int.Input(
+        name,
+        default=WORKING_SIDE,
+        min=64,
+        max=2048,
+        step=8,
+        optional=optional,
+        tooltip="The working size: the picture keeps its shape and has about this many pixels "
+        "squared. SD1.x was trained at 512.",
+    )
+
+
+def detector(optional: bool = False) -> io.Input:
+    return io.Combo.Input(
+        "detector",
+        options=list(DETECTORS),
+        default="teed",
+        optional=optional,
+        tooltip="teed draws fine lines, hed bold contours. canny needs no download.",
+    )
+
+
+def edge_threshold(name: str, optional: bool = False) -> io.Input:
+    return fraction(name, DEFAULT_THRESHOLD, "Higher keeps fewer, stronger lines.", optional)
+
+
+def fit(name: str, optional: bool = False) -> io.Input:
+    return io.Combo.Input(
+        name,
+        options=list(FITS),
+        default="scale",
+        optional=optional,
+        tooltip="How a large drawing reaches the working size. Scaling thins its strokes; "
+        "crop takes its busiest part and keeps them as they are.",
+    )
+
+
+def level(name: str, optional: bool = False) -> io.Input:
+    return io.Boolean.Input(
+        name,
+        default=True,
+        optional=optional,
+        tooltip="Whitens grey or tinted paper, strengthens very faint pencil, and turns "
+        "white on black into black on white. A clean drawing is left as it is.",
+    )
+
+
+def transparency() -> io.Input:
+    return io.Mask.Input(
+        "transparency", optional=True, tooltip="Load Image's MASK. Those parts become white paper."
+    )
