@@ -1,0 +1,91 @@
+"""Runs workflows on a ComfyUI server over its HTTP API. It needs no torch."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+import requests
+
+PACK = Path(__file__).resolve().parent.parent
+POLL_SECONDS = 0.02
+TIMEOUT_SECONDS = 120
+
+Graph = dict[str, dict[str, Any]]
+"""A workflow in ComfyUI's API format."""
+
+
+class WorkflowError(RuntimeError):
+    """The server refused a workflow, or one of its nodes failed."""
+
+
+def shipped(name: str) -> Graph:
+    return dict(json.loads((PACK / "workflows" / "api" / f"{name}.json").read_bytes()))
+
+
+def node_id(graph: Graph, title: str) -> str:
+    (found,) = (key for key, node in graph.items() if node["_meta"]["title"] == title)
+    return found
+
+
+def set_inputs(graph: Graph, title: str, **values: Any) -> None:
+    graph[node_id(graph, title)]["inputs"].update(values)
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self.url = url.rstrip("/")
+
+    def get(self, path: str, **query: str) -> requests.Response:
+        response = requests.get(f"{self.url}/{path}", query, timeout=TIMEOUT_SECONDS)
+        response.raise_for_status()
+        return response
+
+    def post(self, path: str, **body: Any) -> requests.Response:
+        response = requests.post(f"{self.url}/{path}", timeout=TIMEOUT_SECONDS, **body)
+        if not response.ok:
+            raise WorkflowError(f"ComfyUI refused the request: {response.text}")
+        return response
+
+    def upload(self, file: Path) -> str:
+        """Named by content, so that it replaces nobody's file and is cached when sent again."""
+        content = file.read_bytes()
+        name = f"mixsa-{hashlib.sha256(content).hexdigest()[:16]}{file.suffix.lower()}"
+        return str(self.post("upload/image", files={"image": (name, content)}).json()["name"])
+
+    def queue(self, graph: Graph) -> str:
+        answer = self.post("prompt", json={"prompt": graph}).json()
+        if answer["node_errors"]:
+            raise WorkflowError(f"ComfyUI refused some nodes: {answer['node_errors']}")
+        return str(answer["prompt_id"])
+
+    def wait(self, prompt_id: str) -> dict[str, Any]:
+        """What each output node showed, by node id."""
+        started = time.monotonic()
+        while not (history := self.get(f"history/{prompt_id}").json()):
+            time.sleep(min(1, POLL_SECONDS + (time.monotonic() - started) / 200))
+        for kind, details in history[prompt_id]["status"]["messages"]:
+            if kind in ("execution_error", "execution_interrupted"):
+                cause = details.get("exception_message", "Cancelled.").strip()
+                raise WorkflowError(f"{details['node_type']}: {cause}")
+        return dict(history[prompt_id]["outputs"])
+
+    def run(self, graph: Graph) -> dict[str, list[bytes]]:
+        """The files that each output node made, by the node's title."""
+        return {
+            graph[key]["_meta"]["title"]: [
+                self.get("view", **file).content for file in shown.get("images", [])
+            ]
+            for key, shown in self.wait(self.queue(graph)).items()
+        }
+
+    def sketch_graph(self, photo: Path, reference: Path, **settings: Any) -> Graph:
+        """The one-node workflow, with these two pictures uploaded."""
+        graph = shipped("mixsa_sketch")
+        set_inputs(graph, "Photo", image=self.upload(photo))
+        set_inputs(graph, "Reference", image=self.upload(reference))
+        set_inputs(graph, "MixSA Sketch", **settings)
+        return graph

@@ -1,0 +1,45 @@
+"""Runs the project's commands in an environment of their own, which it sets up the first time."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).resolve().parent.parent)
+
+from tools.environment import ROOT, prepare  # noqa: E402
+
+COMMANDS = {
+    "demo": ("tools.demo", "sketch a photo through a real ComfyUI server"),
+    "test": ("pytest", "run the tests; further arguments go to pytest"),
+    "lint": ("tools.lint", "run ruff and mypy"),
+    "evaluate": ("tools.evaluation", "score a checkpoint on photo and sketch pairs"),
+    "benchmark": ("tools.benchmark", "time the nodes beside the paper's procedure and their peers"),
+    "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
+    "train-miniature": ("tools.miniature.train", "train the miniature model again"),
+    "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"  {name:22}{about}" for name, (_, about) in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
+    command = parser.parse_args(sys.argv[1:2]).command
+    lists = ["requirements.txt"] + ["requirements-dev.txt"] * (command != "demo")
+    python = prepare(*(ROOT / "tools" / name for name in lists))
+    return subprocess.call(
+        [str(python), "-m", COMMANDS[command][0], *sys.argv[2:]],
+        cwd=ROOT if command == "test" else None,
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
