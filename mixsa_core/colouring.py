@@ -16,22 +16,27 @@ PAPERS_MM = {"A4": (210, 297), "Letter": (215.9, 279.4), "A5": (148, 210), "A3":
 MARGIN_MM = 10
 
 
+def sheet_size(picture: Size, paper: str, dpi: int) -> Size:
+    """In dots, turned to suit the picture."""
+    short, long = (round(side * dpi / MM_PER_INCH) for side in PAPERS_MM[paper])
+    return (short, long) if picture[1] > picture[0] else (long, short)
+
+
 def colouring_page(
     grey: Tensor, paper: str, dpi: int, line_mm: float, speck_mm: float, gap_mm: float
 ) -> Tensor:
-    """Strictly 0 or 1. The sheet is turned to suit the picture, which is centred on it."""
-    short, long = PAPERS_MM[paper]
-    sheet_mm = np.array((long, short) if grey.shape[1] > grey.shape[0] else (short, long))
+    """Strictly 0 or 1. The picture is centred on the sheet."""
+    sheet, dots_per_mm = sheet_size((grey.shape[0], grey.shape[1]), paper, dpi), dpi / MM_PER_INCH
+    sheet_mm = np.array(sheet[::-1]) / dots_per_mm
     picture = np.array(grey.shape[::-1])
     mm_per_pixel = ((sheet_mm - 2 * MARGIN_MM) / picture).min()
     corner = (sheet_mm - mm_per_pixel * picture) / 2
-    lines = [corner + mm_per_pixel * line for line in trace_centerlines(grey).paths]
+    traced = trace_centerlines(grey)
+    lines = [corner + mm_per_pixel * line for line in traced.paths]
     lines = _without_specks(lines, speck_mm, line_mm)
-    lines += _bridges(lines, gap_mm + line_mm)
-
-    dots_per_mm = dpi / MM_PER_INCH
-    width, height = np.round(sheet_mm * dots_per_mm).astype(int).tolist()
-    return _print([line * dots_per_mm for line in lines], line_mm * dots_per_mm, (height, width))
+    if gap_mm > 0:  # Centre lines are farther apart than the ink is, by the width of a stroke.
+        lines += _bridges(lines, gap_mm + max(line_mm, traced.pen_width * mm_per_pixel))
+    return _print([line * dots_per_mm for line in lines], line_mm * dots_per_mm, sheet)
 
 
 def _without_specks(lines: list[Path], speck: float, touch: float) -> list[Path]:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MixSAError
+from .errors import MixSAError, require_within_limits
 from .pictures import (
     MIN_WORKING_SIDE,
     Size,
@@ -30,6 +30,7 @@ SAMPLES = 250_000
 
 def prepare_drawing(images: Tensor, side: int, fit: str, level: bool) -> Tensor:
     """Opaque images as references of about side² pixels."""
+    require_within_limits(len(images), side, side)
     if fit == "crop":
         fitted = torch.cat([_busiest_crop(image[None], side) for image in images])
     else:

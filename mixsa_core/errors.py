@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import psutil
 import torch
 from torch import Tensor
 
 MAX_PIXELS = 120_000_000
 MAX_BATCH = 10_000
 MAX_STEPS = 500
+# An RGB result and its mask, in single precision.
+BYTES_PER_PIXEL = 16
 
 
 class MixSAError(ValueError):
@@ -23,9 +26,19 @@ def require_finite(values: Tensor, stage: str) -> None:
         )
 
 
-def require_pixels(height: int, width: int) -> None:
+def require_within_limits(batch: int, height: int, width: int) -> None:
+    if batch > MAX_BATCH:
+        raise MixSAError(
+            f"A batch of {batch} is past the limit of {MAX_BATCH}. Use MixSA Sketch Folder."
+        )
     if height * width > MAX_PIXELS:
         raise MixSAError(
             f"A {width}×{height} picture is past the limit of {MAX_PIXELS // 10**6} megapixels. "
             "Scale it down first."
+        )
+    needed, free = BYTES_PER_PIXEL * batch * height * width, psutil.virtual_memory().available
+    if needed > free:
+        raise MixSAError(
+            f"{batch} pictures of {width}×{height} need {needed / 1e9:.1f} GB, and "
+            f"{free / 1e9:.1f} GB are free. Use fewer or smaller ones, or MixSA Sketch Folder."
         )

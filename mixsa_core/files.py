@@ -12,7 +12,7 @@ import torch
 from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
-from .errors import MixSAError, require_pixels
+from .errors import MixSAError, require_within_limits
 from .pictures import opaque_rgb
 
 # Pillow would also hand PostScript to Ghostscript, which a stranger's file must not reach.
@@ -26,7 +26,7 @@ def read_picture(file: Path) -> Tensor:
         formats = [name for name in FORMATS if name in Image.OPEN]
         # Given a path, Pillow maps a raw TIFF into memory and scrambles one that is turned.
         with file.open("rb") as stream, Image.open(stream, formats=formats) as stored:
-            require_pixels(stored.height, stored.width)
+            require_within_limits(1, stored.height, stored.width)
             return from_pillow(ImageOps.exif_transpose(stored))
     except MixSAError:
         raise

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MAX_BATCH, MixSAError, require_finite, require_pixels
+from .errors import MixSAError, require_finite, require_within_limits
 
 Size = tuple[int, int]
 """Height and width."""
@@ -30,11 +30,7 @@ def opaque_rgb(images: Tensor, transparency: Tensor | None = None) -> Tensor:
         raise MixSAError(
             f"Expected grey, RGB or RGBA pictures, not a tensor of shape {tuple(images.shape)}."
         )
-    if len(images) > MAX_BATCH:
-        raise MixSAError(
-            f"A batch of {len(images)} is past the limit of {MAX_BATCH}. Use MixSA Sketch Folder."
-        )
-    require_pixels(*size_of(images))
+    require_within_limits(*images.shape[:3])
     require_finite(images, "The picture")
     images = images.float().cpu()
     if images.shape[-1] == 4:

@@ -16,6 +16,8 @@ Bitmap = NDArray[np.bool_]
 
 FAINTEST_STROKE = 0.12
 PEAK_WINDOW = 9
+GRAIN_WINDOW = 3
+GRAIN_DEPTH = 3
 # Up to this many pixels are handled enlarged, which resolves lines a pixel or two wide.
 ENLARGE_UP_TO = 1024 * 1024
 
@@ -62,7 +64,9 @@ def stroke_field(ink: NDArray[np.float32], zoom: int = 1) -> NDArray[np.float32]
     from scipy import ndimage
 
     peaks = ndimage.maximum_filter(ink, PEAK_WINDOW * zoom)
-    return np.asarray(ink - np.maximum(peaks / 2, FAINTEST_STROKE))
+    # Fills the grain of charcoal, which stays grey, but not the paper between two lines.
+    filled = np.minimum(ndimage.grey_closing(ink, GRAIN_WINDOW * zoom | 1), GRAIN_DEPTH * ink)
+    return np.asarray(np.maximum(ink, filled) - np.maximum(peaks / 2, FAINTEST_STROKE))
 
 
 def thin(ink: Bitmap) -> Bitmap:

@@ -9,8 +9,8 @@ import torch
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..mixsa_core.colouring import PAPERS_MM, colouring_page
-from ..mixsa_core.errors import require_pixels
+from ..mixsa_core.colouring import PAPERS_MM, colouring_page, sheet_size
+from ..mixsa_core.errors import require_within_limits
 from ..mixsa_core.files import inside, written_whole
 from ..mixsa_core.finish import MODES, PAPER_THRESHOLD, finish
 from ..mixsa_core.pictures import opaque_rgb, size_of, to_grey, to_rgb
@@ -54,7 +54,7 @@ class SketchBinarize(io.ComfyNode):
         cls, image: Tensor, mode: str, threshold: int, original: Tensor | None = None
     ) -> io.NodeOutput:
         size = size_of(image if original is None else original)
-        require_pixels(*size)
+        require_within_limits(len(image), *size)
         greys = torch.empty(len(image), *size)
         for grey, picture in zip(greys, tracked(opaque_rgb(image).unbind()), strict=True):
             grey.copy_(finish(to_grey(picture), mode, threshold, size))
@@ -88,6 +88,7 @@ class ColouringPage(io.ComfyNode):
     def execute(
         cls, image: Tensor, paper: str, dpi: int, line_mm: float, speck_mm: float, gap_mm: float
     ) -> io.NodeOutput:
+        require_within_limits(len(image), *sheet_size(size_of(image), paper, dpi))
         pages = [
             colouring_page(to_grey(sketch), paper, dpi, line_mm, speck_mm, gap_mm)
             for sketch in tracked(opaque_rgb(image).unbind())

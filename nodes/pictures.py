@@ -10,7 +10,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..mixsa_core.drawing import prepare_drawing
-from ..mixsa_core.errors import MixSAError
+from ..mixsa_core.errors import MixSAError, require_within_limits
 from ..mixsa_core.files import inside, read_picture
 from ..mixsa_core.pictures import opaque_rgb, resize, size_of, working_size
 from . import sockets
@@ -77,6 +77,7 @@ class PreparePhoto(io.ComfyNode):
     @classmethod
     def execute(cls, image: Tensor, size: int, transparency: Tensor | None = None) -> io.NodeOutput:
         photos = opaque_rgb(image, transparency)
+        require_within_limits(len(photos), size, size)
         return io.NodeOutput(resize(photos, working_size(size_of(photos), size)))
 
 

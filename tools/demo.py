@@ -24,7 +24,7 @@ from . import samples
 from .checkpoints import SD15, find_sd1
 from .environment import HOME, host_path, model_folders
 from .host import device_flags
-from .server import serve, use_miniature
+from .server import add_node, serve, use_miniature
 
 MINIATURE_SIDE = 256
 
@@ -47,13 +47,9 @@ def show_outline(graph: Graph) -> None:
         "threshold": sketch["edge_threshold"],
         "resolution": size,
     }
-    added = {
-        "Working photo": ("MixSAPreparePhoto", {"image": sketch["image"], "size": size}),
-        "Edges": ("MixSAEdgeInit", {"image": ["Working photo", 0], **edges}),
-        "Outline": ("PreviewImage", {"images": ["Edges", 0]}),
-    }
-    for title, (kind, inputs) in added.items():
-        graph[title] = {"class_type": kind, "inputs": inputs, "_meta": {"title": title}}
+    photo = add_node(graph, "Working photo", "MixSAPreparePhoto", image=sketch["image"], size=size)
+    outline = add_node(graph, "Edges", "MixSAEdgeInit", image=photo, **edges)
+    add_node(graph, "Outline", "PreviewImage", images=outline)
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -25,9 +26,10 @@ START_SECONDS = 300
 
 
 class Server(Client):
-    def __init__(self, port: int, base: Path, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, port: int, base: Path, process: subprocess.Popen[bytes], log: Path) -> None:
         super().__init__(f"http://127.0.0.1:{port}")
         self.input, self.output, self.process = base / "input", base / "output", process
+        self.log = log
 
 
 @contextmanager
@@ -58,12 +60,18 @@ def serve(base: Path, *flags: str, models: Path | None = None) -> Iterator[Serve
     with log.open("wb") as output:
         process = subprocess.Popen(command, cwd=base, stdout=output, stderr=subprocess.STDOUT)
     try:
-        server = Server(port, base, process)
-        _await_start(server, log)
+        server = Server(port, base, process, log)
+        _await_start(server)
         yield server
     finally:
         process.kill()
         process.wait()
+
+
+def add_node(graph: Graph, title: str, kind: str, /, **inputs: Any) -> list[Any]:
+    """Adds a node, and gives the link to its first output."""
+    graph[title] = {"class_type": kind, "inputs": inputs, "_meta": {"title": title}}
+    return [title, 0]
 
 
 def use_miniature(graph: Graph) -> Graph:
@@ -91,7 +99,7 @@ def peak_memory(pid: int) -> Iterator[list[int]]:
         watcher.join()
 
 
-def _await_start(server: Server, log: Path) -> None:
+def _await_start(server: Server) -> None:
     deadline = time.monotonic() + START_SECONDS
     while server.process.poll() is None and time.monotonic() < deadline:
         try:
@@ -99,4 +107,6 @@ def _await_start(server: Server, log: Path) -> None:
             return
         except OSError:
             time.sleep(0.2)
-    raise RuntimeError(f"ComfyUI did not start:\n{log.read_text('utf-8', 'replace')[-3000:]}")
+    raise RuntimeError(
+        f"ComfyUI did not start:\n{server.log.read_text('utf-8', 'replace')[-3000:]}"
+    )

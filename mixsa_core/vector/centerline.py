@@ -18,6 +18,7 @@ TOLERANCE = 0.3
 # Two branches are one stroke if the pen turns by less than this between them, in radians.
 SHARPEST_TURN = 1.0
 HEADING_PIXELS = 16
+SPUR = 3
 
 End = tuple[int, int]
 """A branch's index, and 0 for its first point or 1 for its last."""
@@ -61,11 +62,15 @@ def _degrees(branches: list[Branch]) -> Counter[int]:
 
 
 def _prune_spurs(branches: list[Branch], widths: dict[int, float]) -> list[Branch]:
-    """Thinning grows a twig towards each bump. It is no longer than its stroke is wide."""
+    """Thinning grows a twig towards each bump. It hardly leaves the stroke."""
     degrees, kept = _degrees(branches), []
     for branch in sorted(branches, key=lambda branch: len(branch.points)):
         tip, root = sorted(branch.nodes, key=degrees.__getitem__)
-        if degrees[tip] == 1 and degrees[root] > 2 and len(branch.points) <= widths[root] + 1:
+        if (
+            degrees[tip] == 1
+            and degrees[root] > 2
+            and len(branch.points) <= widths[root] / 2 + SPUR
+        ):
             degrees[root] -= 1
         else:
             kept.append(branch)

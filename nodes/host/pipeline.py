@@ -17,7 +17,7 @@ from torch import Tensor
 from ...mixsa_core import tiles
 from ...mixsa_core.cache import OwnedCache, Value
 from ...mixsa_core.drawing import prepare_drawing, strokes_of
-from ...mixsa_core.errors import MixSAError
+from ...mixsa_core.errors import MixSAError, require_within_limits
 from ...mixsa_core.features import PAPER_LAYERS
 from ...mixsa_core.finish import PAPER_THRESHOLD, finish
 from ...mixsa_core.mixing import MixOptions
@@ -77,6 +77,7 @@ class Sketcher:
         )
 
     def sketch_batch(self, photos: Tensor) -> Tensor:
+        require_within_limits(*photos.shape[:3])
         regions = self.settings.options.region
         if regions is not None:
             require_pairing(len(regions), len(photos), "region masks")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +17,8 @@ DOWNLOADS = {SD15.name: (SD15, "checkpoints"), SKETCH_ADAPTER.name: (SKETCH_ADAP
 SHOWS_PICTURES = {"MixSALoadPicture", "LoadImage", "SaveImage", "PreviewImage", "MixSASaveSVG"}
 SHOWS_PICTURES |= {"LossGraphNode", "LoadVideo", "SaveVideo", "PreviewAny"}
 
+# Below this zoom the page stops drawing text.
+READABLE = 0.6
 NODE_WIDTH, GAP, TITLE, GROUP_TITLE, NOTE_HEIGHT, COLUMN_HEIGHT = 330, 24, 30, 50, 110, 900
 
 
@@ -98,14 +99,14 @@ def ui_format(workflow: Workflow, schemas: Schemas) -> dict[str, Any]:
     right, bottom = (
         max(g["bounding"][axis] + g["bounding"][axis + 2] for g in groups) for axis in (0, 1)
     )
-    scale = math.floor(100 * min(1, 1400 / right, 800 / bottom)) / 100
+    scale = round(max(READABLE, min(1, 1400 / right, 760 / bottom)), 2)
     return {
         "last_node_id": note["id"],
         "last_link_id": len(links),
         "nodes": [*nodes.values(), note],
         "links": links,
         "groups": groups,
-        "extra": {"ds": {"scale": scale, "offset": [round(90 / scale), round(110 / scale)]}},
+        "extra": {"ds": {"scale": scale, "offset": [round(90 / scale), round(150 / scale)]}},
         "version": 0.4,
     }
 

@@ -141,21 +141,24 @@ class Stages:
             photo = edges["mask"][1]
         self.photo = photo
         outline = flow.add("MixSAEdgeInit", image=photo, **edges)
-        flow.group("Invert")
+        flow.group("Encode")
         self.prompt = flow.add("CLIPTextEncode", "Empty prompt", clip=self.checkpoint[1], text="")
         pictures: dict[str, Node | Link] = {"photo": photo, "outline": outline, **named}
-        self.inversions = {name: self._invert(name, picture) for name, picture in pictures.items()}
+        latents = {
+            name: flow.add("VAEEncode", f"Encode {name}", pixels=picture, vae=self.checkpoint[2])
+            for name, picture in pictures.items()
+        }
+        flow.group("Invert")
+        self.inversions = {name: self._invert(name, latent) for name, latent in latents.items()}
         flow.group("Mix and draw")
 
-    def _invert(self, name: str, picture: Node | Link) -> Node:
+    def _invert(self, name: str, latent: Node) -> Node:
         return self.flow.add(
             "MixSADDIMInvert",
             f"Invert {name}",
             model=self.checkpoint,
             conditioning=self.prompt,
-            latent=self.flow.add(
-                "VAEEncode", f"Encode {name}", pixels=picture, vae=self.checkpoint[2]
-            ),
+            latent=latent,
             layers="none" if name == "outline" else "10, 11",
         )
 

@@ -1,0 +1,281 @@
+"""CustomSketching's machinery: gradients, copies, control and files."""
+
+import copy
+import gc
+import random
+
+import comfy.controlnet
+import comfy.model_management
+import nodes as stock
+import pytest
+import safetensors.torch
+import torch
+from comfy.ldm.modules.diffusionmodules.openaimodel import UNetModel
+from torch.optim.optimizer import (
+    register_optimizer_step_post_hook,
+    register_optimizer_step_pre_hook,
+)
+
+from comfyui_mixsa.mixsa_core.concepts import examples
+from comfyui_mixsa.mixsa_core.concepts.concept import load_concept
+from comfyui_mixsa.mixsa_core.concepts.guidance import dual_guidance
+from comfyui_mixsa.mixsa_core.concepts.sketch import DualSketch
+from comfyui_mixsa.mixsa_core.concepts.training import Trainer
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPrompt
+from comfyui_mixsa.nodes.concepts.host import copies, prompts
+from comfyui_mixsa.nodes.concepts.host.unet import TrainingUNet
+from comfyui_mixsa.nodes.concepts.storage import FOLDER, LoadConcept, SaveConcept
+from comfyui_mixsa.tests.graphs import Rig, relative_error
+from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS, Workshop
+from tools.miniature import text
+
+CPU = torch.device("cpu")
+BRIEFLY = {"token_steps": 1, "joint_steps": 1, "batch_size": 2}
+
+
+@pytest.fixture(scope="module")
+def shop():
+    with torch.inference_mode():
+        return Workshop()
+
+
+@pytest.fixture(scope="module")
+def concept(shop):
+    with torch.inference_mode():
+        return shop.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
+
+
+def same(one, other):
+    return one.keys() == other.keys() and all(torch.equal(one[key], other[key]) for key in one)
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.float16])
+@pytest.mark.parametrize("skip", [None, -2])
+def test_our_text_encoder_equals_the_hosts_and_passes_gradients(concept, precision, skip):
+    clip = text.load(precision)[1]
+    clip.clip_layer(skip)
+    key = f"{copies.TEXT_MODEL}.encoder.layers.0.mlp.fc1.bias"
+    assert clip.add_patches({key: ("diff", (torch.full((128,), 0.25),))})
+    theirs = ConceptPrompt.execute(clip, concept, "a photo of [v].")[0][0][0]
+    tokens, ((_, place, _),) = prompts.tokenize(clip, "a photo of [v].")
+    with torch.inference_mode(False):
+        encoder, token = copies.text_encoder(clip, CPU), concept.token.clone().requires_grad_()
+        ids = torch.tensor([[t for t, _ in tokens["l"][0]]])
+        ours = encoder.encode(encoder.embed_with(ids, torch.tensor([place]), token))
+        ours[..., 0].sum().backward()
+    assert relative_error(ours.detach(), theirs) < (1e-5 if precision == torch.float32 else 1e-3)
+    assert token.grad.abs().max() > 0
+
+
+def test_our_unet_walk_equals_the_hosts_with_a_lora_and_gives_sixteen_maps(shop):
+    model = shop.model.clone()
+    model.add_patches({"diffusion_model.out.2.bias": ("diff", (torch.full((4,), 0.3),))})
+    comfy.model_management.load_models_gpu([model])
+    torch.manual_seed(0)
+    x, context, times = torch.randn(2, 4, 13, 18), torch.randn(2, 77, 64), torch.tensor([100, 800])
+    levels = [torch.randn(2, 64, *grid) for grid in ((13, 18), (7, 9), (4, 5), (2, 3))]
+    unet = TrainingUNet(model, torch.float32, checkpointing=False)
+    noise, maps = unet(x, times, context, levels, torch.tensor([3, 5]))
+    control = {"input": [entry for level in levels[::-1] for entry in (level, None, None)]}
+    sigma = unet.sigmas[times]
+    theirs = model.model.apply_model(
+        x, sigma, c_crossattn=context, control=control, transformer_options={}
+    )
+    assert relative_error(x - sigma.view(2, 1, 1, 1) * noise, theirs) < 1e-4
+    assert len(maps) == 16
+
+
+def test_stage_one_changes_only_the_token_and_stage_two_both_encoders(shop, concept):
+    comfy.model_management.unload_all_models()  # Takes off an earlier test's LoRA.
+    before = copy.deepcopy(
+        [
+            net.state_dict()
+            for net in (shop.model.model, shop.clip.cond_stage_model, shop.adapter.t2i_model)
+        ]
+    )
+    first = shop.train(DARK_WITH_LIGHT_MARKS, **{**BRIEFLY, "joint_steps": 0})
+    assert not torch.equal(first.token, shop.untrained().token)
+    assert same(first.contour, before[2])
+    assert same(first.detail, before[2])
+    assert not torch.equal(concept.token, first.token)
+    assert not any(
+        same(a, b)
+        for a, b in (
+            (concept.contour, before[2]),
+            (concept.detail, before[2]),
+            (concept.contour, concept.detail),
+        )
+    )
+    shop.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
+    after = [
+        net.state_dict()
+        for net in (shop.model.model, shop.clip.cond_stage_model, shop.adapter.t2i_model)
+    ]
+    assert all(map(same, before, after))
+
+
+def test_gradients_do_not_depend_on_checkpointing_or_micro_batch_but_on_the_seed(shop):
+    def gradients(**recipe):
+        seen = []
+        hook = register_optimizer_step_pre_hook(
+            lambda optimiser, *_: seen.extend(
+                p.grad.flatten().clone() for p in optimiser.param_groups[0]["params"]
+            )
+        )
+        shop.train(DARK_WITH_LIGHT_MARKS, token_steps=0, joint_steps=1, batch_size=3, **recipe)
+        hook.remove()
+        return torch.cat(seen)
+
+    plain = gradients(micro_batch=3)
+    assert relative_error(gradients(micro_batch=3, checkpointing=True), plain) < 1e-5
+    assert relative_error(gradients(micro_batch=2), plain) < 1e-4
+    assert relative_error(gradients(micro_batch=3, seed=1), plain) > 0.1
+    assert relative_error(gradients(micro_batch=3, shape_weight=1), plain) > 1e-3
+    assert relative_error(gradients(micro_batch=3, regularisation_weight=1), plain) > 1e-3
+
+
+def test_a_cancel_frees_the_copies(shop, cancel):
+    def alive():
+        gc.collect()
+        return sum(type(each) in (UNetModel, Trainer) for each in gc.get_objects())
+
+    before = alive()
+    hook = register_optimizer_step_post_hook(lambda *_: cancel())
+    with pytest.raises(comfy.model_management.InterruptProcessingException) as held:
+        shop.train(DARK_WITH_LIGHT_MARKS, token_steps=5, joint_steps=5, batch_size=1)
+    hook.remove()
+    assert held.value.__traceback__ is not None
+    assert alive() == before
+
+
+def test_features_are_zero_outside_the_mask(shop):
+    layers = torch.zeros(1, 3, 128, 128)
+    layers[:, 2, :, :64] = 1
+    for features in dual_guidance(shop.adapter.t2i_model, shop.adapter.t2i_model, layers):
+        inside, outside = features.chunk(2, dim=-1)
+        assert inside.abs().max() > 0 == outside.abs().max()
+
+
+def test_with_a_full_mask_our_control_equals_two_stock_adapters(shop, concept):
+    rig, layers = Rig(shop.model, shop.clip, shop.vae), shop.sketches[0].layers.clone()
+    layers[2] = True
+    start = ConceptPrompt.execute(shop.clip, concept, "[v]")[0], rig.empty
+    ours = ApplyConcept.execute(*start, concept, DualSketch(layers), 1, 0.5, 0, 0.6).args
+    theirs = start
+    for weights, strokes, strength in (
+        (concept.contour, layers[0], 1),
+        (concept.detail, layers[1], 0.5),
+    ):
+        adapter = comfy.controlnet.T2IAdapter(
+            copies.sketch_encoder(weights, CPU), 1, 8, "nearest-exact"
+        )
+        hint = strokes.float()[None, ..., None]
+        theirs = stock.ControlNetApplyAdvanced().apply_controlnet(
+            *theirs, adapter, hint, strength, 0, 0.6
+        )
+    ours, theirs, neither = (
+        rig.ksample(None, *both, steps=4, cfg=3) for both in (ours, theirs, start)
+    )
+    assert relative_error(ours, theirs) < 1e-4 < 1e-2 < relative_error(ours, neither)
+
+
+def test_an_odd_canvas_works(shop, concept):
+    rig = Rig(shop.model, shop.clip, shop.vae)
+    applied = ApplyConcept.execute(rig.empty, rig.empty, concept, shop.sketches[0], 1, 1, 0, 1).args
+    # The latent of a 520×536 canvas.
+    guided, plain = (rig.ksample(None, *both, size=(67, 65), steps=1) for both in (applied, ()))
+    assert relative_error(guided, plain) > 1e-2
+
+
+def test_placeholders_survive_punctuation_weights_and_our_stand_in(shop, concept):
+    _, places = prompts.tokenize(shop.clip, "sks,[v].([V2]:1.2) " + "stone " * 80 + "[v]")
+    assert [(section, number) for section, _, number in places] == [(0, 1), (0, 2), (1, 1)]
+    for prompt, message in (
+        ("a stone", r"no \[v\]"),
+        ("[v] and [v3]", "concept_3 is not connected"),
+    ):
+        with pytest.raises(MixSAError, match=message):
+            ConceptPrompt.execute(shop.clip, concept, prompt)
+
+
+def test_bad_training_inputs_and_areas_are_refused(shop, concept):
+    other = copy.copy(shop)
+    for adapter, message in (
+        (comfy.controlnet.ControlNet(), "not a T2I adapter"),
+        (
+            comfy.controlnet.T2IAdapter(
+                text.Adapter([64] * 4, 2, 192, 1, True, False, False), 3, 8, ""
+            ),
+            "one-channel",
+        ),
+    ):
+        other.adapter = adapter
+        with pytest.raises(MixSAError, match=message):
+            other.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
+    area = [[torch.zeros(1, 77, 64), {"area": (8, 8, 0, 0)}]]
+    with pytest.raises(MixSAError, match="area"):
+        ApplyConcept.execute(area, area, concept, shop.sketches[0], 1, 1, 0, 1)
+
+
+def test_augmentation_moves_photo_and_sketch_together_and_keeps_the_subject(shop):
+    sketch = shop.sketches[0]
+    square = examples.squared(examples.Pair(sketch.mask[..., None].expand(-1, -1, 3), sketch), 64)
+    rng = random.Random(0)
+    poses = [examples.random_pose([square], True, rng) for _ in range(60)]
+    assert 15 < sum(pose.turn != 0 for pose in poses) < 45
+    assert 15 < sum(pose.mirrored for pose in poses) < 45
+    for pose in poses:
+        photo, layers = examples.posed(square, pose)
+        assert ((photo[0, ..., 0] > 0.5) != layers[2]).float().mean() < 0.02
+        assert layers[2].sum() > 0.85 * square[5].sum()
+    assert not any(examples.random_pose([square], False, rng).mirrored for _ in range(20))
+
+
+@pytest.fixture
+def saved(folders, concept, monkeypatch):
+    import folder_paths
+
+    folder = folders / "output" / FOLDER
+    monkeypatch.setitem(folder_paths.folder_names_and_paths, FOLDER, ([str(folder)], set()))
+    SaveConcept.execute(concept, "toy")
+    return folder / "toy.safetensors"
+
+
+def test_save_and_load_round_trip_and_overwrite_nothing(saved, concept, shop):
+    SaveConcept.execute(shop.untrained(), "toy")
+    assert sorted(file.name for file in saved.parent.iterdir()) == [
+        "toy.safetensors",
+        "toy_2.safetensors",
+    ]
+    loaded = LoadConcept.execute("toy.safetensors")[0]
+    assert torch.equal(loaded.token, concept.token)
+    assert same(loaded.contour, concept.contour)
+    assert same(loaded.detail, concept.detail)
+    assert loaded.about == concept.about
+    for escape in (
+        lambda: SaveConcept.execute(concept, "../x"),
+        lambda: LoadConcept.execute("../../input/x"),
+    ):
+        with pytest.raises(MixSAError, match="outside"):
+            escape()
+
+
+@pytest.mark.parametrize(
+    ("metadata", "drop", "message"),
+    [
+        (None, "", "not a MixSA concept"),
+        ({"mixsa_concept": "2"}, "", "Update the node pack"),
+        ({"mixsa_concept": "1", "about": "{}"}, "detail.conv_in.bias", "damaged"),
+        ({"mixsa_concept": "1", "about": "{}"}, "clip_l", "damaged"),
+    ],
+)
+def test_a_foreign_or_damaged_file_gets_a_clear_error(saved, metadata, drop, message):
+    tensors = {k: v for k, v in safetensors.torch.load_file(saved).items() if k != drop}
+    other = saved.with_name("other.safetensors")
+    safetensors.torch.save_file(tensors, other, metadata)
+    with pytest.raises(MixSAError, match=message):
+        load_concept(other)
+    other.write_bytes(saved.read_bytes()[:-100])
+    with pytest.raises(MixSAError, match="damaged"):
+        load_concept(other)

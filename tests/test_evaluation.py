@@ -1,0 +1,94 @@
+"""The evaluation's data layouts and scores."""
+
+import pytest
+import torch
+from PIL import Image
+
+from tools import samples
+from tools.evaluation import pairs, scores, sketches
+from tools.evaluation.variants import VARIANTS
+
+LAYOUTS = {
+    "4SKST": {"color/{n}.png": 0, "styleA/{n}.png": 100, "styleB/{n}.png": 200},
+    "FS2K": {
+        "photo/photo1/image000{n}.jpg": 0,
+        "sketch/sketch1/sketch000{n}.png": 100,
+        "photo/photo2/image000{n}.JPG": 0,
+        "sketch/sketch2/sketch000{n}.png": 200,
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_each_photo_gets_its_sketch_and_another_pairs_reference(tmp_path, layout):
+    for pattern, base in LAYOUTS[layout].items():
+        for n in (1, 2, 3):
+            (file := tmp_path / pattern.format(n=n)).parent.mkdir(parents=True, exist_ok=True)
+            Image.new("L", (8, 8), base + 10 * n).save(file)
+    matched = pairs.with_references(pairs.folder_pairs(tmp_path), 100, 0)
+    assert len(matched) == 6
+    for pair, other in matched:
+        photo, sketch, reference = (
+            round(25.5 * float(p.mean())) for p in (*pair.load(), other.load()[1])
+        )
+        assert photo == sketch % 10 != reference % 10
+        assert sketch // 10 == reference // 10 > 0
+
+
+def test_side_by_side_pairs_are_split(tmp_path):
+    both = Image.new("L", (16, 8), 255)
+    both.paste(0, (0, 0, 8, 8))
+    both.save(tmp_path / "1.png")
+    photo, sketch = pairs.folder_pairs(tmp_path)[0].load()
+    assert (photo.max(), sketch.min()) == (0, 1)
+
+
+def test_our_scores_tell_content_from_strokes():
+    pen, marker, other = (
+        samples.drawing(style, 128, seed)[0, ..., 0]
+        for style, seed in (("fine_pen", 1), ("marker", 1), ("marker", 2))
+    )
+    assert scores.outline_agreement(marker, pen) > 0.9 > 0.5 > scores.outline_agreement(other, pen)
+    assert scores.stroke_distance(marker, other) < 0.1 < 0.5 < scores.stroke_distance(pen, other)
+    assert (
+        abs(scores.leak(marker, other, pen))
+        < 0.15
+        < 0.6
+        < scores.leak(pen * (0.5 + other / 2), other, pen)
+    )
+
+
+class SmallFeatures(torch.nn.Module):
+    num_features = 4
+
+    def forward(self, pictures):
+        return torch.nn.functional.adaptive_avg_pool2d(pictures[:, :1] / 255, 2).flatten(1)
+
+
+def test_the_papers_metrics_are_wired_to_the_right_pictures():
+    networks = scores.Networks(lambda a, b: (a - b).abs().mean(), SmallFeatures(), None)
+    perfect, blank = scores.Scores(networks, 6), scores.Scores(networks, 6)
+    for seed in range(6):
+        truth = samples.drawing("marker", 64, seed)[0, ..., 0]
+        perfect.add(truth, truth)
+        blank.add(torch.ones_like(truth), truth)
+    perfect, blank = perfect.means(), blank.means()
+    assert all(perfect[name] + 0.01 < blank[name] for name in ("LPIPS", "FID", "KID"))
+    assert all(perfect[name] > blank[name] for name in ("PSNR", "SSIM"))
+    assert "DINOv2" not in perfect
+
+
+def test_the_table_shows_what_was_not_measured(rig, weights):
+    weights("teed")
+    variants = {name: VARIANTS[name] for name in ("fast", "blank page", "bare outline")}
+    matched = pairs.with_references(pairs.drawn_pairs(2, 64, seed=1), 2, 0)
+    models, networks = (rig.model, rig.clip, rig.vae), scores.Networks(None, None, None)
+    rows, _ = sketches.evaluate(models, matched, variants, 64, networks, "")
+    assert (
+        rows["bare outline"]["outline"]
+        == 1
+        >= rows["fast"]["outline"]
+        > rows["blank page"]["outline"]
+        == 0
+    )
+    assert sketches.table(rows).count("not measured") == 3 * 4

@@ -1,0 +1,90 @@
+"""The wheel, the `mixsa` command and the demo."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from comfyui_mixsa.mixsa_core import cli
+from comfyui_mixsa.mixsa_core.files import to_pillow
+from tools import samples
+from tools.environment import ROOT, TEST_DATA, host_path
+
+
+def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_path):
+    cli.copy_pack(source := tmp_path / "source")
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation"],
+        cwd=source,
+        check=True,
+        capture_output=True,
+    )
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"comfyui_mixsa"}
+        wheel.extractall(tmp_path / "site")
+    (packs := tmp_path / "ComfyUI" / "custom_nodes").mkdir(parents=True)
+    # Without torch, as on a machine that only talks to a ComfyUI.
+    program = "import sys; sys.modules['torch'] = None; from comfyui_mixsa.mixsa_core.cli "
+    "import main; main()"
+    subprocess.run(
+        [sys.executable, "-c", program, "install", packs.parent], cwd=tmp_path / "site", check=True
+    )
+
+    def files(folder):
+        found = (
+            file for name in cli.PACK_FILES for file in [folder / name, *(folder / name).rglob("*")]
+        )
+        return {file.relative_to(folder) for file in found if "__pycache__" not in file.parts}
+
+    assert files(packs / "ComfyUI-MixSA") == files(ROOT)
+
+
+def test_the_command_names_what_is_wrong_and_overwrites_nothing(server, tmp_path):
+    to_pillow(samples.drawing("marker", 64)[0]).save(picture := tmp_path / "a.png")
+    start = ["sketch", str(picture), str(picture)]
+    with pytest.raises(SystemExit, match=r"new \.png"):
+        cli.main([*start, str(picture), "--server", server.url])
+    with pytest.raises(SystemExit, match="absent"):
+        cli.main(
+            [
+                *start,
+                str(tmp_path / "b.png"),
+                "--server",
+                server.url,
+                "--checkpoint",
+                "absent.safetensors",
+            ]
+        )
+
+
+def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path):
+    host = tmp_path / "host"  # The same ComfyUI, less any models that it has.
+    host.mkdir()
+    for entry in host_path().iterdir():
+        if entry.name != "models":
+            (host / entry.name).symlink_to(entry)
+    environment = {key: value for key, value in os.environ.items() if key != TEST_DATA}
+    environment |= {"HF_HUB_OFFLINE": "1", "MIXSA_HOME": str(tmp_path), "COMFYUI_PATH": str(host)}
+    command = [
+        sys.executable,
+        "-m",
+        "tools.demo",
+        "--preset",
+        "fast",
+        "--output",
+        tmp_path / "made",
+    ]
+    said = subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+    ).stdout
+    assert "Could not download" in said
+    sketch, strip = sorted((tmp_path / "made").glob("*-miniature-canny-*.png"))
+    assert 0.02 < (np.array(Image.open(sketch)) < 200).mean() < 0.4
+    assert Image.open(strip).width > 4 * 256

@@ -1,0 +1,180 @@
+"""MixSA Sketch: its presets, its cache, long batches and large pages."""
+
+import gc
+
+import comfy.model_management
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from comfyui_mixsa.mixsa_core import tiles
+from comfyui_mixsa.mixsa_core.cache import OwnedCache
+from comfyui_mixsa.mixsa_core.presets import PRESETS
+from comfyui_mixsa.nodes.finishing import SketchBinarize
+from comfyui_mixsa.nodes.host.pipeline import CACHE
+from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto
+from comfyui_mixsa.tests.graphs import correlation, face, outline_of, psnr
+from tools import samples
+
+DRAWING = samples.drawing("marker", 64, seed=3)
+COFFEE = samples.photo("coffee", (64, 64))
+FAST = PRESETS["fast"]
+NEXT_PHOTO = FAST.photo_steps + 2 * FAST.outline_steps
+
+
+def test_it_equals_the_separate_nodes(rig):
+    original, scan = samples.photo("coffee", (101, 153)), 0.8 * samples.drawing("pencil", 90)
+    photo, drawing = (
+        PreparePhoto.execute(original, 80)[0],
+        PrepareDrawing.execute(scan, 80, "scale", True)[0],
+    )
+    mixed = rig.mix(
+        rig.reference(drawing, FAST.reference_steps, FAST.solver),
+        rig.invert(photo, FAST.photo_steps, solver=FAST.solver),
+    )
+    start = rig.invert(
+        outline_of(photo, reference=drawing), FAST.outline_steps, "none", FAST.solver
+    )
+    separate = SketchBinarize.execute(rig.draw(mixed, start), "paper", 230, original)[0]
+    assert torch.equal(rig.sketch(original, scan, size=80, match_strokes=True), separate)
+
+
+def test_the_presets_cost_and_closeness(miniature):
+    sketches = {}
+    for preset, evaluations in (("paper", 200), ("balanced", 57), ("fast", 19)):
+        rig = miniature.counted()
+        sketches[preset] = rig.sketch(face(), DRAWING, preset=preset)
+        assert 0.9 * evaluations < rig.spent() <= evaluations
+    bare = psnr(outline_of(face()), sketches["paper"])
+    assert psnr(sketches["balanced"], sketches["paper"]) > bare + 8
+    assert psnr(sketches["fast"], sketches["paper"]) > bare + 4
+
+
+def test_only_what_changed_runs_again(rig):
+    first = rig.sketch(face(), DRAWING, zeta=0.4)
+    assert rig.spent() == FAST.reference_steps + NEXT_PHOTO
+    rig.sketch(face(), DRAWING, zeta=0.7, beta=0.2)
+    assert rig.spent() == FAST.outline_steps
+    rig.sketch(COFFEE, DRAWING, beta=0)
+    assert rig.spent() == 2 * FAST.outline_steps
+    assert torch.equal(rig.sketch(face(), DRAWING, zeta=0.4), first)
+    assert rig.spent() == FAST.outline_steps
+
+
+def test_a_new_lora_or_vae_is_not_served_from_the_cache(rig):
+    before = rig.sketch(face(), DRAWING)
+    rig.model = rig.model.clone()
+    rig.model.add_patches({"diffusion_model.out.2.bias": ("diff", (torch.full((4,), 0.05),))})
+    rig.spent()
+    assert not torch.equal(rig.sketch(face(), DRAWING), before)
+    rig.vae = type(rig.vae)()
+    rig.sketch(face(), DRAWING)
+    assert rig.spent() == 2 * (FAST.reference_steps + NEXT_PHOTO)
+
+
+def test_the_cache_is_freed_with_the_model(miniature):
+    rig = miniature.counted()
+    rig.sketch(face(), DRAWING)
+    gc.collect()
+    held = CACHE.nbytes
+    del rig
+    gc.collect()
+    assert CACHE.nbytes < held - 100_000
+
+
+def test_the_cache_drops_the_least_recently_used(rig):
+    cache, made = OwnedCache(budget=8), []
+    for key in "abacab":
+        cache.get(rig.model, key, lambda key=key: made.append(key) or torch.ones(1), keep=True)
+        assert cache.nbytes <= 8
+    assert "".join(made) == "abcb"
+
+
+def test_nothing_half_made_is_cached(miniature, cancel):
+    rig = miniature.counted(on_call=lambda count: cancel(count == 2))
+    with pytest.raises(comfy.model_management.InterruptProcessingException):
+        rig.sketch(face(), DRAWING)
+    assert torch.equal(rig.sketch(face(), DRAWING), miniature.counted().sketch(face(), DRAWING))
+
+
+def test_frames_do_not_depend_on_their_neighbours_and_share_one_reference(
+    rig, miniature, monkeypatch
+):
+    alone = miniature.counted().sketch(face(), DRAWING)[0]
+    monkeypatch.setattr(CACHE, "budget", 0)
+    frames = rig.sketch(torch.cat([face(), 0.3 * COFFEE, face()]), DRAWING)
+    assert torch.equal(frames[0], alone)
+    assert torch.equal(frames[2], alone)
+    assert rig.evaluations == [1] * (FAST.reference_steps + 3 * NEXT_PHOTO)
+
+
+def test_a_long_batch_keeps_only_the_reference(rig, monkeypatch):
+    monkeypatch.setattr(CACHE, "budget", 600_000)
+    rig.sketch(torch.cat([face(), COFFEE, face().flip(2)]), DRAWING)
+    rig.spent()
+    rig.sketch(face(), DRAWING)
+    assert rig.spent() == NEXT_PHOTO
+
+
+def test_foreground_only_leaves_the_background_white(rig, weights):
+    weights("u2netp")
+    photo = samples.photo("coffee")
+    whole, subject = (
+        rig.sketch(photo, DRAWING, size=128, foreground=name, edge_threshold=0.2)
+        for name in ("off", "u2netp")
+    )
+    assert subject[0, :, -80:].min() == 1 > whole[0, :, -80:].min()
+    assert subject[0, :, 200:400].min() < 0.5
+
+
+@given(st.integers(1, 700), st.integers(1, 700), st.sampled_from([64, 200]))
+def test_tiles_put_any_page_back_together(height, width, side):
+    page = torch.rand(height, width, generator=torch.Generator().manual_seed(0))
+    windows = tiles.windows((height, width), side)
+    assert torch.allclose(
+        tiles.assemble((height, width), windows, page.__getitem__), page, atol=1e-5
+    )
+
+
+def test_tiles_of_unequal_tone_fade_into_each_other():
+    page = tiles.assemble(
+        (512, 960),
+        tiles.windows((512, 960), 512),
+        lambda w: torch.full((512, 512), float(w[1].start > 0)),
+    )
+    assert page[0].diff().abs().max() < 0.04
+
+
+def test_blank_tiles_cost_nothing_and_a_line_crosses_tiles_evenly(rig):
+    photo = torch.ones(1, 288, 232, 3)
+    photo[:, :24] = 0.4
+    cached = CACHE.nbytes
+    sketch = rig.sketch(photo, DRAWING, page_size=4096, match_strokes=True)
+    assert rig.spent() == FAST.reference_steps + 4 * NEXT_PHOTO
+    assert CACHE.nbytes - cached < 400_000
+    assert sketch[0, 64:].min() == 1
+    weight = (1 - sketch[0, :64, 8:-8, 0]).sum(0)
+    assert weight.min() > 0.7 * weight.median() > 1
+
+
+def test_a_large_page_keeps_detail_that_one_pass_loses(rig):
+    photo = samples.photo("camera")[:, 90:266, 180:356]
+    detail = torch.nn.functional.avg_pool2d(outline_of(photo)[..., 0], 2)
+    once, tiled = (
+        correlation(
+            torch.nn.functional.avg_pool2d(rig.sketch(photo, DRAWING, page_size=side)[..., 0], 2),
+            detail,
+        )
+        for side in (0, 4096)
+    )
+    assert tiled > once + 0.2
+
+
+def test_the_references_content_is_not_printed_on_each_tile(rig):
+    stripes = (torch.arange(120) // 12 % 2).float().view(1, 1, 120, 1).expand(1, 120, 120, 3)
+    alone = rig.sketch(stripes[:, :64, :64], DRAWING, zeta=0.8)[0, :56, :56]
+    tiled = rig.sketch(stripes, DRAWING, zeta=0.8, page_size=4096)[0, :56, :56]
+    # The stripes are the same on every row, so whatever differs between rows is the reference's.
+    alone, tiled, drawing = (each - each.mean(0) for each in (alone, tiled, DRAWING[0, :56, :56]))
+    assert abs((tiled * drawing).mean()) < (alone * drawing).mean() / 3

@@ -1,0 +1,235 @@
+"""The shipped workflows, through a real server."""
+
+import io
+import json
+import subprocess
+import sys
+import time
+
+import av
+import numpy as np
+import psutil
+import pytest
+import torch
+from PIL import Image
+
+from comfyui_mixsa.mixsa_core.client import WorkflowError, node_id, set_inputs, shipped
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.files import to_pillow
+from comfyui_mixsa.nodes.finishing import SketchBinarize
+from comfyui_mixsa.tests.graphs import on_the_miniature
+from tools import samples
+from tools.environment import BUNDLED_HOST, ROOT, host_path
+from tools.server import serve
+from tools.workflows.files import WORKFLOWS, generated_files, our_nodes
+
+SIZE = (151, 100)
+STILLS = [
+    name for name in WORKFLOWS if not any(word in name for word in ("concept", "folder", "video"))
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def detectors(weights):
+    weights("teed")
+    weights("u2netp")
+
+
+def opened(content):
+    return Image.open(io.BytesIO(content))
+
+
+def ran(server, graph):
+    """The titles of the nodes that the server did not take from its cache."""
+    prompt = server.queue(graph)
+    server.wait(prompt)
+    messages = dict(server.get(f"history/{prompt}").json()[prompt]["status"]["messages"])
+    return {
+        graph[key]["_meta"]["title"] for key in graph.keys() - messages["execution_cached"]["nodes"]
+    }
+
+
+def test_the_shipped_files_are_what_their_source_gives(server):
+    if host_path() != BUNDLED_HOST:
+        pytest.skip("the files are written against the oldest host")
+    files = generated_files(server.get("object_info").json())
+    present = [*ROOT.glob("workflows/**/*.json"), *ROOT.glob("web/docs/*")]
+    assert {file.relative_to(ROOT).as_posix(): file.read_text("utf-8") for file in present} == files
+    assert {file.stem for file in ROOT.glob("workflows/*.jpg")} == WORKFLOWS.keys()
+
+
+def test_every_node_is_in_a_workflow_and_every_input_has_a_tooltip(server):
+    ours = our_nodes(server.get("object_info").json())
+    assert len(ours) == 24
+    assert ours.keys() <= {
+        node["class_type"] for name in WORKFLOWS for node in shipped(name).values()
+    }
+    for schema in ours.values():
+        assert all(
+            spec[1]["tooltip"]
+            for kind in ("required", "optional")
+            for spec in schema["input"].get(kind, {}).values()
+        )
+
+
+@pytest.mark.parametrize("name", STILLS)
+def test_a_workflow_draws(server, name):
+    (made,) = (files for files in server.run(on_the_miniature(server, name)).values() if files)
+    if name == "mixsa_plotter":
+        assert made[0].count(b"<path") > 5
+        return
+    picture = opened(made[0])
+    assert picture.size == SIZE or name in ("mixsa_contact_sheet", "mixsa_colouring_page")
+    ink = np.array(picture)[..., 3] if name == "mixsa_ink_layer" else 255 - np.array(picture)
+    assert 0.005 < (ink > 60).mean() < 0.6
+
+
+def test_the_stock_sampler_draws_what_ours_does(server):
+    ours, stock = (
+        np.array(opened(server.run(on_the_miniature(server, name))["Save sketch"][0]), int)
+        for name in ("mixsa_basic", "mixsa_stock_sampler")
+    )
+    assert (np.abs(ours - stock) > 1).mean() < 0.001
+
+
+def test_an_ink_layer_has_no_fringe_and_is_the_sketch_on_white(server):
+    layer = opened(server.run(on_the_miniature(server, "mixsa_ink_layer"))["Save ink"][0])
+    sketch = opened(server.run(on_the_miniature(server, "mixsa_sketch"))["Save sketch"][0])
+    assert np.array(layer)[..., :3].max() == 0
+    laid = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer).convert("RGB")
+    assert np.abs(np.array(laid, int) - np.array(sketch)).max() <= 1
+
+
+def test_only_what_changed_runs_again(server):
+    graph = on_the_miniature(server, "mixsa_basic")
+    ran(server, graph)
+    set_inputs(graph, "Sketch Binarize", threshold=200)
+    assert ran(server, graph) == {"Sketch Binarize", "Save sketch"}
+    set_inputs(graph, "Mix Queries", zeta=0.7)
+    assert not [title for title in ran(server, graph) if title.startswith("Invert")]
+    set_inputs(graph, "Photo", image="other.png")
+    assert {title for title in ran(server, graph) if title.startswith("Invert")} == {
+        "Invert photo",
+        "Invert outline",
+    }
+
+
+def test_the_photo_is_not_inverted_at_beta_zero(server):
+    graph = on_the_miniature(server, "mixsa_basic")
+    set_inputs(graph, "Invert photo", layers="this would fail")
+    with pytest.raises(WorkflowError, match="not a layer"):
+        server.run(graph)
+    set_inputs(graph, "Mix Queries", beta=0)
+    assert server.run(graph)["Save sketch"]
+
+
+def test_a_clip_comes_back_with_its_frames(server):
+    frame = np.array(to_pillow(samples.photo("camera", (64, 96))[0]))
+    with av.open(str(server.input / "clip.mp4"), "w") as clip:
+        stream = clip.add_stream("h264", 12, width=96, height=64)
+        for shift in range(3):
+            clip.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(frame, shift, 1))))
+        clip.mux(stream.encode())
+    with av.open(
+        io.BytesIO(server.run(on_the_miniature(server, "mixsa_video"))["Save clip"][0])
+    ) as clip:
+        frames = [each.to_ndarray(format="gray") for each in clip.decode(video=0)]
+    assert [each.shape for each in frames] == [(64, 96)] * 3
+    assert all(np.median(each) > 230 > 150 > each.min() for each in frames)
+
+
+def test_a_killed_folder_job_resumes_and_two_workers_agree(server, tmp_path):
+    def job(worker, **values):
+        (worker.input / "photos").mkdir(exist_ok=True)
+        for number, name in enumerate(samples.PHOTOS):
+            to_pillow(samples.photo(name, (60, 70 + number))[0]).save(
+                worker.input / "photos" / f"{name}.png"
+            )
+        graph = on_the_miniature(worker, "mixsa_folder")
+        set_inputs(graph, "MixSA Sketch Folder", **values)
+        return graph
+
+    def report(worker, graph):
+        return worker.wait(worker.queue(graph))[node_id(graph, "Report")]["text"][0]
+
+    def made(worker):
+        return {file.name: file.read_bytes() for file in worker.output.glob("MixSA/sketches/*.png")}
+
+    with serve(tmp_path) as doomed:
+        doomed.queue(job(doomed))
+        deadline = time.monotonic() + 120
+        while len(made(doomed)) < 2 and time.monotonic() < deadline:
+            time.sleep(0.02)
+    done = len(made(doomed))
+    assert 2 <= done < 5
+    with serve(tmp_path) as again:
+        assert report(again, job(again)) == f"{5 - done} made, {done} already done, 0 passed over"
+
+    assert report(server, job(server, shard_index=1, shard_count=2)).startswith("2 made")
+    assert made(server).items() < made(again).items()
+    for change, message in (
+        ({"zeta": 0.9}, "other settings"),
+        ({"input_folder": ".."}, "outside"),
+        ({"output_folder": "/tmp"}, "outside"),
+    ):
+        with pytest.raises(WorkflowError, match=message):
+            report(server, job(server, **change))
+
+
+def test_the_concept_workflows_train_save_load_and_draw(server):
+    graph = on_the_miniature(server, "mixsa_concept_train")
+    trained = server.run(graph)
+    assert opened(trained["Loss"][0]).width > 100
+    (server.input / "traced.png").write_bytes(trained["Save drawing"][0])
+    for name in (name for name in WORKFLOWS if "concept" in name and "train" not in name):
+        graph = on_the_miniature(server, name)
+        picture = np.array(opened(server.run(graph)["Save photo"][0]), int)
+        assert picture.std() > 3, name
+        if "Photo" in json.dumps(graph):  # An edit leaves the rest of the photo as it was.
+            changed = np.abs(picture - np.array(Image.open(server.input / "photo.png"))).max(-1) > 1
+            assert changed[40, 75] and not changed[:, -5:].any(), name
+
+
+def test_many_prompts_with_changing_settings_leave_memory_flat(server):
+    graph, process = on_the_miniature(server, "mixsa_basic"), psutil.Process(server.process.pid)
+    for title in ("Invert photo", "Invert outline", "Invert reference"):
+        set_inputs(graph, title, steps=2)
+
+    def memory_after(numbers):
+        for number in numbers:
+            set_inputs(graph, "Mix Queries", zeta=number / 200)
+            last = server.queue(graph)
+        server.wait(last)
+        return process.memory_info().rss
+
+    settled = memory_after(range(20))
+    assert memory_after(range(20, 200)) - settled < 40e6
+
+
+def test_the_pack_loads_without_opencv_and_defers_its_heavy_imports():
+    program = """
+import sys, tools.host
+tools.host.import_host("--cpu")
+import nodes, torch
+before = set(sys.modules)
+sys.modules["cv2"] = None
+from comfyui_mixsa.nodes import detection, extension
+assert not [name for name in set(sys.modules) - before if name.startswith("skimage")]
+outline = detection.EdgeInit.execute(torch.ones(1, 9, 9, 3), "canny", 0.5)[0]
+print(len(extension.NODES), outline.min().item())
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.split()[-2:] == ["24", "1.0"], done.stderr
+
+
+def test_input_past_the_limits_is_refused_before_any_memory_is_taken(rig):
+    dot = torch.ones(1, 1, 1, 3)
+    for shape, message in (
+        ((1, 200_000, 200_000, 3), "megapixels"),
+        ((10**6, 512, 512, 3), "batch of"),
+        ((9000, 9000, 9000, 3), "GB are free"),
+    ):
+        with pytest.raises(MixSAError, match=message):
+            rig.sketch(dot.expand(shape), samples.drawing("marker", 64))
+        with pytest.raises(MixSAError, match=message):
+            SketchBinarize.execute(dot.expand(shape), "paper", 230)

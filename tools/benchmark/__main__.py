@@ -1,0 +1,61 @@
+"""Times the nodes. Other flags, such as --bf16-unet, go to ComfyUI on both sides."""
+
+from __future__ import annotations
+
+import argparse
+import platform
+import shutil
+import tempfile
+from pathlib import Path
+
+import torch
+
+from comfyui_mixsa.mixsa_core.settings import WORKING_SIDE
+
+from .. import random_weights
+from ..host import device_flags, import_host
+from ..server import serve
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("run.py benchmark", description=__doc__)
+    parser.add_argument(
+        "part", nargs="?", choices=("presets", "nodes", "concepts"), default="presets"
+    )
+    parser.add_argument("--size", type=int, default=WORKING_SIDE, help="for presets and concepts")
+    parser.add_argument(
+        "--checkpoint", type=Path, help="default: SD1.5's sizes with random weights"
+    )
+    parser.add_argument("--only", nargs="+", default=[], metavar="ROW", help="for nodes")
+    arguments, flags = parser.parse_known_args()
+    import_host(*device_flags(), *flags)
+    import comfy.model_management as host
+
+    from . import concepts, presets, single_nodes
+
+    device = host.get_torch_device_name(host.get_torch_device())
+    print(
+        f"{platform.machine()}, {device}, {torch.get_num_threads()} threads, torch "
+        f"{torch.__version__}"
+    )
+    checkpoint = (
+        arguments.checkpoint or random_weights.full_size_folder() / random_weights.CHECKPOINT
+    )
+    if arguments.part == "concepts":
+        concepts.run(
+            checkpoint, random_weights.full_size_folder() / random_weights.ADAPTER, arguments.size
+        )
+        return
+    with tempfile.TemporaryDirectory() as base:
+        Path(base, "custom_nodes").mkdir()
+        shutil.copy(Path(__file__).with_name("probes.py"), Path(base, "custom_nodes"))
+        with serve(Path(base), *flags, models=checkpoint.parent) as server:
+            if arguments.part == "nodes":
+                single_nodes.run(server, arguments.only)
+            else:
+                presets.run(server, checkpoint, arguments.size)
+
+
+if __name__ == "__main__":
+    with torch.inference_mode():
+        main()

@@ -1,0 +1,102 @@
+"""Whole pictures: MixSA Sketch's presets against the paper's procedure on diffusers."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import comfy.model_management
+import comfy.sd
+import torch
+
+from comfyui_mixsa.mixsa_core.client import node_id, set_inputs
+from comfyui_mixsa.mixsa_core.files import to_pillow
+from comfyui_mixsa.mixsa_core.finish import PAPER_THRESHOLD, finish
+from comfyui_mixsa.mixsa_core.mixing import PAPER_BETA, PAPER_ZETA
+from comfyui_mixsa.mixsa_core.outline import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.pictures import to_grey, to_rgb
+from comfyui_mixsa.mixsa_core.presets import PRESETS
+from comfyui_mixsa.nodes.host.detectors import find_outline
+
+from .. import samples
+from ..literal import LiteralMixSA, diffusers_unet
+from ..server import Server, add_node
+from .timing import measure, measure_graph, print_header, print_row
+
+
+def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
+    """Seconds for one picture with two guidance branches, and with one."""
+    model, clip, vae = comfy.sd.load_checkpoint_guess_config(str(checkpoint))[:3]
+    literal = LiteralMixSA(diffusers_unet(model.model).to(model.load_device))
+    photo, reference = samples.photo("astronaut", (side, side)), samples.drawing("charcoal", side)
+    prompt = clip.encode("").to(model.load_device, literal.unet.dtype)
+    inverted = []
+
+    def invert(literal: LiteralMixSA) -> None:
+        outline = to_rgb(find_outline(photo, "teed", DEFAULT_THRESHOLD, side)[None])
+        for picture in (outline, reference, photo):
+            latent = model.model.process_latent_in(vae.encode(picture)).to(prompt.device)
+            inverted.append(literal.invert(latent, prompt, record=picture is not outline))
+
+    def draw(branches: int) -> None:
+        (start, _), (_, strokes), (_, texture) = inverted
+        prompts = torch.cat([prompt] * branches)
+        latent = literal.sample(start, prompts, strokes, texture, PAPER_ZETA, PAPER_BETA)
+        decoded = vae.decode(model.model.process_latent_out(latent))
+        finish(to_grey(decoded)[0], "paper", PAPER_THRESHOLD)
+
+    invert(LiteralMixSA(literal.unet, steps=1))  # Warms it up, as the server is.
+    inverted.clear()
+    inversions = measure(lambda: invert(literal))
+    inverting, seconds = literal.evaluations, []
+    for branches, name in ((2, "the paper on diffusers"), (1, "the same with one branch")):
+        literal.evaluations = inverting
+        sampling = measure(partial(draw, branches))
+        seconds.append(inversions.seconds + sampling.seconds)
+        peak = max(inversions.gigabytes, sampling.gigabytes)
+        print_row(
+            [name, "any", literal.evaluations, seconds[-1], seconds[0] / seconds[-1], "", peak]
+        )
+    comfy.model_management.unload_all_models()
+    return seconds[0], seconds[1]
+
+
+def run(server: Server, checkpoint: Path, side: int) -> None:
+    print_header(
+        "Procedure",
+        "Picture",
+        "UNet evaluations",
+        "Seconds",
+        "Speed",
+        "Against one branch",
+        "Peak GB",
+    )
+    guided, unguided = time_the_paper(checkpoint, side)
+
+    for name in ("chelsea", "astronaut", "camera"):
+        to_pillow(samples.photo(name, (side, side))[0]).save(server.input / f"{name}.png")
+    for name in ("marker", "charcoal"):
+        to_pillow(samples.drawing(name, side)[0]).save(server.input / f"{name}.png")
+    graph = server.sketch_graph(
+        server.input / "chelsea.png", server.input / "marker.png", preset="fast", size=64
+    )
+    set_inputs(graph, "Checkpoint", ckpt_name=checkpoint.name)
+    counted = add_node(graph, "Count", "CountEvaluations", model=[node_id(graph, "Checkpoint"), 0])
+    set_inputs(graph, "MixSA Sketch", model=counted)
+    server.run(graph)  # Loads the networks, which neither side is charged for.
+
+    set_inputs(graph, "Reference", image="charcoal.png")
+    for preset in reversed(PRESETS):
+        jobs = {
+            "first": ("astronaut", 0.4),
+            "next photo": ("camera", 0.4),
+            "new zeta": ("camera", 0.6),
+        }
+        for job, (photo, zeta) in jobs.items():
+            set_inputs(graph, "Photo", image=f"{photo}.png")
+            set_inputs(graph, "MixSA Sketch", preset=preset, zeta=zeta, size=side)
+            before = server.log.read_bytes().count(b"UNet evaluation")
+            cost = measure_graph(server, graph)
+            evaluations = server.log.read_bytes().count(b"UNet evaluation") - before
+            speeds = (guided / cost.seconds, unguided / cost.seconds)
+            print_row([preset, job, evaluations, cost.seconds, *speeds, cost.gigabytes])

@@ -1,0 +1,53 @@
+"""Two nodes that the benchmark gives to ComfyUI as a pack of one file."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from comfy_api.latest import ComfyExtension, io
+
+
+class CountEvaluations(io.ComfyNode):
+    """Writes a line to the server's log for each picture that goes through the UNet."""
+
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            "CountEvaluations", inputs=[io.Model.Input("model")], outputs=[io.Model.Output()]
+        )
+
+    @classmethod
+    def execute(cls, model: Any) -> io.NodeOutput:
+        def count(apply: Callable[..., Any], call: dict[str, Any]) -> Any:
+            for _ in call["input"]:
+                logging.info("UNet evaluation")
+            return apply(call["input"], call["timestep"], **call["c"])
+
+        counted = model.clone()
+        counted.set_model_unet_function_wrapper(count)
+        return io.NodeOutput(counted)
+
+
+class Discard(io.ComfyNode):
+    """An output that costs nothing, so that only the node before it is timed."""
+
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            "Discard", inputs=[io.AnyType.Input("value")], outputs=[], is_output_node=True
+        )
+
+    @classmethod
+    def execute(cls, value: Any) -> io.NodeOutput:
+        return io.NodeOutput()
+
+
+class Probes(ComfyExtension):
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [CountEvaluations, Discard]
+
+
+async def comfy_entrypoint() -> ComfyExtension:
+    return Probes()

@@ -1,0 +1,129 @@
+"""Each picture node through the server, on small, large and many pictures, beside its peer."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from controlnet_aux.hed import ControlNetHED_Apache2, HEDdetector
+from controlnet_aux.teed import TEEDdetector
+from controlnet_aux.teed.ted import TED
+from PIL import Image
+from torch import Tensor
+
+from comfyui_mixsa.mixsa_core.client import Graph
+from comfyui_mixsa.mixsa_core.files import from_pillow, to_pillow
+from comfyui_mixsa.mixsa_core.networks.weights import NETWORKS
+from comfyui_mixsa.mixsa_core.pictures import resize
+from comfyui_mixsa.nodes.host.detectors import find_outline
+
+from .. import samples
+from ..environment import model_folders
+from ..server import Server, add_node
+from .timing import measure, measure_graph, print_header, print_row
+
+Peer = Callable[[Image.Image], Image.Image]
+
+INPUTS = {"512²": ((512, 512), 1), "4000×3000": ((3000, 4000), 1), "32 of 512²": ((512, 512), 32)}
+COLOURING = {"paper": "A4", "dpi": 150, "line_mm": 0.8, "speck_mm": 3, "gap_mm": 3}
+# Node, its values, and whether it takes a sketch or a photo.
+CASES: dict[str, tuple[str, dict[str, Any], str]] = {
+    "teed": ("MixSAEdgeInit", {"detector": "teed", "threshold": 0.55}, "photo"),
+    "hed": ("MixSAEdgeInit", {"detector": "hed", "threshold": 0.55}, "photo"),
+    "canny": ("MixSAEdgeInit", {"detector": "canny", "threshold": 0.55}, "photo"),
+    "u2netp": ("MixSAU2NetMask", {"network": "u2netp"}, "photo"),
+    "Prepare Photo": ("MixSAPreparePhoto", {"size": 512}, "photo"),
+    "Prepare Drawing": (
+        "MixSAPrepareDrawing",
+        {"size": 512, "fit": "scale", "level": True},
+        "sketch",
+    ),
+    "Sketch Binarize": ("MixSASketchBinarize", {"mode": "paper", "threshold": 230}, "sketch"),
+    "Colouring Page": ("MixSAColouringPage", COLOURING, "sketch"),
+    "SVG centerline": ("MixSASaveSVG", {"mode": "centerline", "filename_prefix": "a"}, "sketch"),
+    "SVG outline": ("MixSASaveSVG", {"mode": "outline", "filename_prefix": "a"}, "sketch"),
+}
+
+
+def peers() -> dict[str, Peer]:
+    found: dict[str, Peer] = {}
+    device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+    for name, network, detector in (
+        ("teed", TED(), TEEDdetector),
+        ("hed", ControlNetHED_Apache2(), HEDdetector),
+    ):
+        if file := NETWORKS[name].weights.find(model_folders()):
+            network.load_state_dict(NETWORKS[name].load(file).state_dict())
+            found[name] = detector(network.eval()).to(device)
+    exports = (folder / "u2netp.onnx" for folder in model_folders())
+    if export := next(filter(Path.is_file, exports), None):
+        found["u2netp"] = _onnx_u2netp(export)
+    return found
+
+
+def _onnx_u2netp(file: Path) -> Peer:
+    """rembg's steps on its own export. Installing rembg would change numpy and Pillow."""
+    session = onnxruntime.InferenceSession(file)
+
+    def cut_out(photo: Image.Image) -> Image.Image:
+        small = np.asarray(photo.resize((320, 320), Image.Resampling.LANCZOS), np.float32)
+        scaled = ((small / small.max() - 0.45) / 0.225).transpose(2, 0, 1)[None]
+        saliency = session.run(None, {session.get_inputs()[0].name: scaled})[0][0, 0]
+        mask = Image.fromarray((255 * saliency).astype(np.uint8)).resize(
+            photo.size, Image.Resampling.LANCZOS
+        )
+        return Image.composite(photo, Image.new("RGB", photo.size, "white"), mask)
+
+    return cut_out
+
+
+def _time_peer(peer: Peer, photo: Tensor, count: int) -> float:
+    """From an IMAGE to an IMAGE, as a node around it would, but with no server in between."""
+
+    def work() -> None:
+        torch.cat([from_pillow(peer(to_pillow(photo[0]))) for _ in range(count)])
+
+    return min(measure(work).seconds for _ in range(3 if count == 1 else 1))
+
+
+def run(server: Server, names: list[str]) -> None:
+    print_header("Node", *(f"{name}: seconds (peer's)" for name in INPUTS))
+    photo = samples.photo("chelsea")
+    kinds = {
+        "photo": photo,
+        "sketch": find_outline(resize(photo, (512, 512)), "teed", 0.55, 512)[None, ..., None],
+    }
+    for (kind, picture), (size, _) in itertools.product(kinds.items(), INPUTS.values()):
+        to_pillow(resize(picture, size)[0].squeeze(-1)).save(server.input / f"{kind}{size[0]}.bmp")
+    rivals, turns = peers(), itertools.count()
+
+    def time_node(name: str, side: int, count: int) -> float:
+        node, values, kind = CASES[name]
+        graph: Graph = {}
+        image = add_node(graph, "Load", "MixSALoadPicture", image=f"{kind}{side}.bmp")
+        image = add_node(graph, "Batch", "RepeatImageBatch", image=image, amount=count)
+        add_node(graph, "Loaded", "Discard", value=image)
+        server.run(graph)  # Caches the input, and drops the last result.
+        result = add_node(graph, f"Timed {next(turns)}", node, image=image, **values)
+        if node != "MixSASaveSVG":
+            add_node(graph, "Done", "Discard", value=result)
+        return measure_graph(server, graph).seconds
+
+    for name in names or CASES:
+        cells = []
+        for size, count in INPUTS.values():
+            seconds = min(
+                time_node(name, size[0], count) for _ in range(3 if size[0] * count == 512 else 1)
+            )
+            theirs = (
+                f" ({_time_peer(rivals[name], resize(photo, size), count):.2f})"
+                if name in rivals
+                else ""
+            )
+            cells.append(f"{seconds:.2f}{theirs}")
+        print_row([name, *cells])

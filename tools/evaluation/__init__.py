@@ -1,0 +1,1 @@
+"""Scores sketches against artists' own, and shows that a concept is learnt."""

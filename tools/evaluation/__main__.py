@@ -1,0 +1,69 @@
+"""Scores a checkpoint on photo and sketch pairs, always with a reference from another pair."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import torch
+
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.settings import WORKING_SIDE
+
+from ..host import device_flags, import_host
+
+MINIATURE_SIDE = 128
+DRAWN_PAIRS = 12
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("run.py evaluate", description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, help="default: pairs that we draw")
+    parser.add_argument("--checkpoint", type=Path, help="default: the miniature")
+    parser.add_argument("--rows", nargs="+", metavar="ROW", help="default: every row of the table")
+    parser.add_argument("--limit", type=int, default=1000, help="the most pairs to use")
+    parser.add_argument("--seed", type=int, default=2024)
+    parser.add_argument("--concepts", action="store_true", help="measure concept learning instead")
+    parser.add_argument("--output", type=Path, default=Path("output"), help="a folder")
+    arguments = parser.parse_args()
+    import_host(*device_flags())
+    import comfy.sd
+
+    from ..miniature import model as miniature
+    from . import concepts, pairs, scores, sketches
+    from .variants import VARIANTS
+
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    if arguments.concepts:
+        concepts.report(arguments.output)
+        return
+    if set(arguments.rows or ()) - VARIANTS.keys():
+        parser.error(f"the rows are {list(VARIANTS)}")
+    variants = {name: VARIANTS[name] for name in arguments.rows or VARIANTS}
+
+    if arguments.checkpoint:
+        models = comfy.sd.load_checkpoint_guess_config(str(arguments.checkpoint))[:3]
+        name, side = arguments.checkpoint.stem, WORKING_SIDE
+    else:
+        models = (miniature.load(), miniature.EmptyPromptEncoder(), miniature.GreyVAE())
+        name, side = "miniature", MINIATURE_SIDE
+    found = (
+        pairs.folder_pairs(arguments.folder)
+        if arguments.folder
+        else pairs.drawn_pairs(DRAWN_PAIRS, side, arguments.seed)
+    )
+    matched = pairs.with_references(found, max(2, arguments.limit), arguments.seed)
+    rows, sheet = sketches.evaluate(
+        models, matched, variants, side, scores.Networks.downloaded(), f"Drawn by: {name}"
+    )
+    sheet.save(file := arguments.output / f"evaluation-{name}.png")
+    print(f"{sketches.table(rows)}\n\n{len(matched)} pairs drawn by {name} at {side}². See {file}.")
+
+
+if __name__ == "__main__":
+    try:
+        with torch.inference_mode():
+            main()
+    except MixSAError as error:
+        sys.exit(str(error))

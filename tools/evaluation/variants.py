@@ -1,0 +1,116 @@
+"""The rows of the table: the paper's settings, their ablations, the baselines and our additions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from comfyui_mixsa.mixsa_core.drawing import strokes_of
+from comfyui_mixsa.mixsa_core.features import PAPER_LAYERS
+from comfyui_mixsa.mixsa_core.finish import PAPER_THRESHOLD, finish
+from comfyui_mixsa.mixsa_core.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
+from comfyui_mixsa.mixsa_core.outline import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.pictures import to_grey, to_rgb
+from comfyui_mixsa.mixsa_core.presets import PRESETS
+from comfyui_mixsa.mixsa_core.strokes import redraw
+from comfyui_mixsa.nodes.host.detectors import find_outline
+from comfyui_mixsa.nodes.host.diffusion import decode_grey, invert, sample
+from comfyui_mixsa.nodes.host.inversion import Inversion
+from comfyui_mixsa.nodes.host.patching import capture, mix_queries
+from comfyui_mixsa.nodes.host.progress import Progress
+
+
+@dataclass(frozen=True)
+class Variant:
+    start: str = "outline"
+    """blank, photo, outline or matched."""
+    diffuse: bool = True
+    mix: bool = True
+    finish: bool = True
+    adain: bool = False
+    zeta: float = PAPER_ZETA
+    beta: float = PAPER_BETA
+    layers: tuple[int, ...] = PAPER_LAYERS
+    preset: str = "paper"
+    queries: str = "same_position"
+    contrast: float = 1.0
+    guidance: float = 1.0
+
+
+BEST = Variant("matched", queries="best_match")
+VARIANTS = {
+    "paper": Variant(),
+    "paper, zeta 0.6": Variant(zeta=0.6),
+    "blank page": Variant("blank", diffuse=False),
+    "bare outline": Variant(diffuse=False),
+    "StyleID": Variant(
+        "photo", adain=True, zeta=0, beta=0.75, layers=tuple(range(6, 12)), contrast=1.5
+    ),
+    "no initial outline": Variant("photo"),
+    "no mixed attention": Variant(mix=False),
+    "no texture mix": Variant(beta=0),
+    "no finish": Variant(finish=False),
+    "contrast 1.5": Variant(contrast=1.5),
+    "guidance 1.5": Variant(guidance=1.5),
+    "best match": Variant(queries="best_match"),
+    "matched outline alone": Variant("matched", diffuse=False),
+    "matched outline": Variant("matched"),
+    "best": BEST,
+    "best, zeta 0.6": replace(BEST, zeta=0.6),
+    "best, contrast 1.5": replace(BEST, contrast=1.5),
+    "balanced": Variant(preset="balanced"),
+    "fast": Variant(preset="fast"),
+}
+
+
+class Easel:
+    """Draws one photo in one reference under any variant, inverting each picture once."""
+
+    def __init__(self, models: tuple[Any, ...], photo: Tensor, reference: Tensor) -> None:
+        self._model, clip, self._vae = models
+        self._prompt = clip.encode_from_tokens_scheduled(clip.tokenize(""))
+        self._progress = Progress(self._model)
+        outline = find_outline(photo, "teed", DEFAULT_THRESHOLD, max(photo.shape))
+        matched = redraw(outline, strokes_of(to_grey(reference)[0]))
+        greys = {"outline": outline, "matched": matched, "blank": torch.ones_like(outline)}
+        self._pictures = {name: to_rgb(grey[None]) for name, grey in greys.items()}
+        self._pictures |= {"photo": photo, "reference": reference}
+        self._inverted: Callable[..., Inversion] = functools.cache(self._invert)
+
+    def grey(self, name: str) -> Tensor:
+        return to_grey(self._pictures[name])[0]
+
+    def draw(self, variant: Variant) -> Tensor:
+        if not variant.diffuse:
+            return self.grey(variant.start)
+        preset, model = PRESETS[variant.preset], self._model
+        reference = self._inverted(
+            "reference", preset.solver, preset.reference_steps, variant.layers
+        )
+        photo = self._inverted("photo", preset.solver, preset.photo_steps, variant.layers)
+        start = (
+            photo
+            if variant.start == "photo"
+            else self._inverted(variant.start, preset.solver, preset.outline_steps, ())
+        )
+        if variant.adain:
+            (spread, mean), (new_spread, new_mean) = (
+                torch.std_mean(each.latent, (2, 3), keepdim=True) for each in (start, reference)
+            )
+            start = replace(start, latent=(start.latent - mean) / spread * new_spread + new_mean)
+        if variant.mix:
+            options = MixOptions(variant.queries, variant.contrast, variant.guidance)
+            model = mix_queries(
+                model, (capture(reference),), photo, variant.zeta, variant.beta, options
+            )
+        grey = decode_grey(self._vae, sample(model, start, self._progress))
+        return finish(grey, "paper", PAPER_THRESHOLD) if variant.finish else grey
+
+    def _invert(self, name: str, solver: str, steps: int, layers: tuple[int, ...]) -> Inversion:
+        latent = self._vae.encode(self._pictures[name])
+        return invert(self._model, self._prompt, latent, solver, steps, layers, self._progress)
