@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import folder_paths
+import torch
 from comfy.model_patcher import ModelPatcher
 from comfy.sd import CLIP, VAE
 from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..mixsa_core.dataset import FolderJob
-from ..mixsa_core.files import inside
+from ..mixsa_core.files import from_pillow, inside, to_pillow
 from ..mixsa_core.foreground import SEGMENTERS
 from ..mixsa_core.pictures import digest
 from ..mixsa_core.presets import PRESETS
@@ -23,6 +24,9 @@ from .host.graph import describe_input
 from .host.models import fingerprint
 from .host.pipeline import Sketcher
 from .host.progress import Progress
+
+# One size for every worker, since collectors join the workers' images into a batch.
+PREVIEW_SIZE = (256, 256)
 
 
 def _inputs(*photos: io.Input) -> list[io.Input]:
@@ -132,7 +136,10 @@ class SketchFolder(io.ComfyNode):
                     tooltip="How many workers share the job.",
                 ),
             ),
-            outputs=[io.String.Output(display_name="report")],
+            outputs=[
+                io.String.Output(display_name="report"),
+                io.Image.Output(display_name="preview", tooltip="The last sketch made, small."),
+            ],
             hidden=[io.Hidden.dynprompt, io.Hidden.unique_id],
         )
 
@@ -166,8 +173,16 @@ class SketchFolder(io.ComfyNode):
             record,
         )
         entries = progress.over(job.shard(shard_index, shard_count))
-        report = str(job.run(entries, sketcher.sketch, f"{shard_index}-of-{shard_count}"))
-        return io.NodeOutput(report, ui=ui.PreviewText(report))
+        last = torch.ones(1, 1)
+
+        def draw(photo: Tensor) -> Tensor:
+            nonlocal last
+            last = sketcher.sketch(photo)
+            return last
+
+        report = str(job.run(entries, draw, f"{shard_index}-of-{shard_count}"))
+        preview = from_pillow(to_pillow(last).resize(PREVIEW_SIZE))
+        return io.NodeOutput(report, preview, ui=ui.PreviewText(report))
 
 
 def _with_digests(fields: list[tuple[str, Any]]) -> dict[str, Any]:

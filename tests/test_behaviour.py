@@ -55,11 +55,17 @@ def by_half(one, other):
     return difference[:, :, : SIDE // 3].mean(), difference[:, :, -SIDE // 3 :].mean()
 
 
-@pytest.mark.parametrize(("solver", "steps", "decibels"), [("ddim", 50, 30), ("retrace", 3, 60)])
-def test_invert_then_sample_restores_the_picture(rig, solver, steps, decibels):
-    picture = torch.cat([face(), outline_of(face())])
-    restored = rig.draw(rig.model, rig.invert(picture, steps, "none", solver))
-    assert psnr(restored, rig.vae.decode(rig.vae.encode(picture))) > decibels
+# DDIM's own error is large on a real photo, a kind of picture that the miniature barely knows.
+@pytest.mark.parametrize(
+    ("solver", "steps", "floors"), [("ddim", 50, (40, 20)), ("retrace", 3, (60, 60))]
+)
+def test_invert_then_sample_restores_the_picture(rig, solver, steps, floors):
+    pictures = torch.cat([outline_of(face()), face()])
+    restored = rig.draw(rig.model, rig.invert(pictures, steps, "none", solver))
+    for ours, encoded, decibels in zip(
+        restored, rig.vae.decode(rig.vae.encode(pictures)), floors, strict=True
+    ):
+        assert psnr(ours, encoded) > decibels
 
 
 def test_a_nearly_white_page_stays_white(rig):

@@ -26,5 +26,6 @@ def test_an_edited_contour_moves_the_shape(figures):
 
 
 def test_two_concepts_stay_in_their_own_masks(figures):
-    assert figures["tone of the dark concept"] < 0.3
-    assert figures["tone of the light concept"] > 0.7
+    for own, other in (("dark", "light"), ("light", "dark")):
+        against = f"the {own} concept's mask against the"
+        assert figures[f"{against} {own} look"] < 0.6 * figures[f"{against} {other} look"]

@@ -5,6 +5,7 @@ import gc
 import random
 
 import comfy.controlnet
+import comfy.model_base
 import comfy.model_management
 import nodes as stock
 import pytest
@@ -20,10 +21,11 @@ from comfyui_mixsa.mixsa_core.concepts import examples
 from comfyui_mixsa.mixsa_core.concepts.concept import load_concept
 from comfyui_mixsa.mixsa_core.concepts.guidance import dual_guidance
 from comfyui_mixsa.mixsa_core.concepts.sketch import DualSketch
-from comfyui_mixsa.mixsa_core.concepts.training import Trainer
+from comfyui_mixsa.mixsa_core.concepts.training import Example, Recipe, Trainer
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPrompt
 from comfyui_mixsa.nodes.concepts.host import copies, prompts
+from comfyui_mixsa.nodes.concepts.host.learning import build_trainer
 from comfyui_mixsa.nodes.concepts.host.unet import TrainingUNet
 from comfyui_mixsa.nodes.concepts.storage import FOLDER, LoadConcept, SaveConcept
 from comfyui_mixsa.tests.graphs import Rig, relative_error
@@ -76,13 +78,16 @@ def test_our_unet_walk_equals_the_hosts_with_a_lora_and_gives_sixteen_maps(shop)
     x, context, times = torch.randn(2, 4, 13, 18), torch.randn(2, 77, 64), torch.tensor([100, 800])
     levels = [torch.randn(2, 64, *grid) for grid in ((13, 18), (7, 9), (4, 5), (2, 3))]
     unet = TrainingUNet(model, torch.float32, checkpointing=False)
-    noise, maps = unet(x, times, context, levels, torch.tensor([3, 5]))
+    output, maps = unet(x, times, context, levels, torch.tensor([3, 5]))
     control = {"input": [entry for level in levels[::-1] for entry in (level, None, None)]}
     sigma = unet.sigmas[times]
     theirs = model.model.apply_model(
         x, sigma, c_crossattn=context, control=control, transformer_options={}
     )
-    assert relative_error(x - sigma.view(2, 1, 1, 1) * noise, theirs) < 1e-4
+    assert (
+        relative_error(model.model.model_sampling.calculate_denoised(sigma, output, x), theirs)
+        < 1e-4
+    )
     assert len(maps) == 16
 
 
@@ -133,6 +138,35 @@ def test_gradients_do_not_depend_on_checkpointing_or_micro_batch_but_on_the_seed
     assert relative_error(gradients(micro_batch=3, seed=1), plain) > 0.1
     assert relative_error(gradients(micro_batch=3, shape_weight=1), plain) > 1e-3
     assert relative_error(gradients(micro_batch=3, regularisation_weight=1), plain) > 1e-3
+
+
+@pytest.mark.parametrize("prediction", ["EPS", "V_PREDICTION"])
+def test_a_perfect_denoiser_has_no_loss_under_either_prediction(shop, prediction):
+    model, latent = shop.model.clone(), torch.linspace(-1, 1, 1024).view(4, 16, 16)
+    sampling = comfy.model_base.model_sampling(
+        model.model.model_config, comfy.model_base.ModelType[prediction]
+    )
+    model.add_object_patch("model_sampling", sampling)
+
+    def perfect(x, timesteps, *_):
+        at_zero, at_one = (
+            sampling.calculate_denoised(sampling.sigmas[timesteps], torch.full_like(x, out), x)
+            for out in (0, 1)
+        )
+        return (latent - at_zero) / (at_one - at_zero), [torch.ones(len(x), 1, 16, 16)]
+
+    recipe = Recipe(shape_weight=0, regularisation_weight=0)
+    with torch.inference_mode(False):
+        trainer = build_trainer(
+            model,
+            shop.clip,
+            shop.adapter,
+            [Example(latent, shop.sketches[0].layers)],
+            "stone",
+            recipe,
+        )
+        trainer.predict = perfect
+        assert next(trainer.steps()) < 1e-6
 
 
 def test_a_cancel_frees_the_copies(shop, cancel):

@@ -8,9 +8,9 @@ from torch import Tensor
 MAP_SIZE = (16, 16)
 
 
-def reconstruction(noise: Tensor, predicted: Tensor, masks: Tensor) -> Tensor:
+def reconstruction(target: Tensor, predicted: Tensor, masks: Tensor) -> Tensor:
     return (
-        (F.interpolate(masks, noise.shape[2:], mode="area") * (noise - predicted)).square().mean()
+        (F.interpolate(masks, target.shape[2:], mode="area") * (target - predicted)).square().mean()
     )
 
 

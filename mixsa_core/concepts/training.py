@@ -14,10 +14,8 @@ from . import losses
 from .guidance import dual_guidance, merged_guidance
 from .text import TextEncoder
 
-NoisePredictor = Callable[
-    [Tensor, Tensor, Tensor, list[Tensor], Tensor], tuple[Tensor, list[Tensor]]
-]
-"""From x, timesteps, context, guidance and the token's places: ε, and its attention maps."""
+Predictor = Callable[[Tensor, Tensor, Tensor, list[Tensor], Tensor], tuple[Tensor, list[Tensor]]]
+"""From x, timesteps, context, guidance and the token's places: ε or v, and its attention maps."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,9 @@ class Example:
 
 @dataclass
 class Trainer:
-    predict: NoisePredictor
+    predict: Predictor
     sigmas: Tensor
+    v_prediction: bool
     text: TextEncoder
     prompts: Tensor
     places: Tensor
@@ -121,10 +120,13 @@ class Trainer:
         context = self.text.encode(self.text.embed_with(self.prompts[prompts], places, self.token))
         with torch.autocast(noise.device.type, self.precision, self.precision != torch.float32):
             guidance = guide(layers)
-        noisy = latents + self.sigmas[timesteps].view(-1, 1, 1, 1) * noise
+        sigma = self.sigmas[timesteps].view(-1, 1, 1, 1)
+        noisy = latents + sigma * noise
+        # The model's own target. An error in ε would all but ignore a v model's noisy steps.
+        target = (noise - sigma * latents) / (1 + sigma**2).sqrt() if self.v_prediction else noise
         predicted, maps = self.predict(noisy, timesteps, context, guidance, places)
         return (
-            losses.reconstruction(noise, predicted, layers[:, 2:])
+            losses.reconstruction(target, predicted, layers[:, 2:])
             + self.recipe.shape_weight * losses.shape(maps, layers[:, 2:])
             + self.recipe.regularisation_weight * losses.regularisation(self.token)
         )

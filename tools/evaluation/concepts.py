@@ -24,8 +24,8 @@ from .. import subjects
 from ..miniature import text
 from ..subjects import PHOTO_SIDE, Look, Subject
 
-DARK_WITH_LIGHT_MARKS = Look(0.1, 0.9)
-LIGHT_WITH_DARK_MARKS = Look(0.9, 0.1)
+DARK_WITH_LIGHT_MARKS = Look(0.1, 0.7)
+LIGHT_WITH_DARK_MARKS = Look(0.9, 0.3)
 # Far fewer steps than the supplement's, at rates that suit networks this small.
 RECIPE = {
     "token_steps": 30,
@@ -57,7 +57,7 @@ class Workshop:
     def untrained(self) -> Concept:
         return self.train(DARK_WITH_LIGHT_MARKS, token_steps=1, token_rate=0, joint_steps=0)
 
-    def generate(self, shown: Sequence[tuple[Concept, Subject]], detail: float = 1.0) -> Tensor:
+    def generate(self, shown: Sequence[tuple[Concept, Subject]]) -> Tensor:
         """One picture for each seed, by the stock KSampler."""
         second = {"concept_2": shown[1][0]} if len(shown) > 1 else {}
         words = "a photo of [v] and [v2]" if second else "a photo of [v]"
@@ -65,10 +65,11 @@ class Workshop:
         prompts = (positive, stock.CLIPTextEncode().encode(self.clip, "")[0])
         for concept, subject in shown:
             sketch = DualSketch(subjects.layers_of(subject))
-            prompts = ApplyConcept.execute(*prompts, concept, sketch, 1, detail, 0, 1).args
-        empty = {"samples": torch.zeros(SEEDS, 4, PHOTO_SIDE // 4, PHOTO_SIDE // 4)}
+            prompts = ApplyConcept.execute(*prompts, concept, sketch, 1, 1, 0, 1).args
+        # SD's noise never quite hides a picture's mean, so an empty latent asks for a pale one.
+        grey = {"samples": self.vae.encode(torch.full((SEEDS, PHOTO_SIDE, PHOTO_SIDE, 3), 0.5))}
         (latent,) = stock.KSampler().sample(
-            self.model, 42, 12, 1.0, "ddpm", "normal", *prompts, empty
+            self.model, 42, 12, 1.0, "ddpm", "normal", *prompts, grey
         )
         return self.vae.decode(latent["samples"])
 
@@ -87,8 +88,8 @@ def measure() -> tuple[dict[str, float], dict[str, tuple[Tensor, Tensor, Tensor]
     dark, light = DARK_WITH_LIGHT_MARKS, LIGHT_WITH_DARK_MARKS
     figures, pictures = {}, {}
 
-    def trial(name: str, *shown: tuple[Concept, Subject, Look], detail: float = 1.0) -> Tensor:
-        made = shop.generate([(concept, subject) for concept, subject, _ in shown], detail)
+    def trial(name: str, *shown: tuple[Concept, Subject, Look]) -> Tensor:
+        made = shop.generate([(concept, subject) for concept, subject, _ in shown])
         truth = photo_of(*((subject, look) for _, subject, look in shown))
         sketch = DualSketch(subjects.layers_of(*(subject for _, subject, _ in shown)))
         pictures[name] = (sketch.picture()[0], truth, made)
@@ -113,8 +114,10 @@ def measure() -> tuple[dict[str, float], dict[str, tuple[Tensor, Tensor, Tensor]
 
     left, right = (subjects.random_subject(rng, (x, 64), 30) for x in (32, 96))
     drawn = trial("two concepts", (learnt, left, dark), (shop.train(light), right, light))
-    figures["tone of the dark concept"] = float(drawn[:, mask_of(left)].median())
-    figures["tone of the light concept"] = float(drawn[:, mask_of(right)].median())
+    for name, subject in (("dark", left), ("light", right)):
+        for called, look in (("dark", dark), ("light", light)):
+            error = (drawn - photo_of((subject, look))[..., 0])[:, mask_of(subject)].abs().mean()
+            figures[f"the {name} concept's mask against the {called} look"] = float(error)
     return figures, pictures
 
 

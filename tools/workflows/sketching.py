@@ -97,6 +97,7 @@ def folder() -> Workflow:
     )
     flow.group("Report")
     flow.add("PreviewAny", "Report", source=report)
+    flow.add("PreviewImage", "Last sketch", images=report[1])
     return flow
 
 

@@ -67,6 +67,13 @@ class ConceptControl(ControlBase):
         self._guidance = {}
         super().cleanup()
 
+    def deepclone_multigpu(self, load_device: Any, autoregister: bool = False) -> ConceptControl:
+        """Newer hosts ask for one control for each GPU. Ours holds no network between runs."""
+        twin = self.copy()
+        if autoregister:
+            self.multigpu_clones[load_device] = twin
+        return twin
+
     def copy(self) -> ConceptControl:
         twin = ConceptControl(self.concept, self.sketch, self.strengths)
         self.copy_to(twin)

@@ -109,6 +109,7 @@ def build_trainer(
     return Trainer(
         predict=unet,
         sigmas=unet.sigmas,
+        v_prediction=unet.v_prediction,
         text=text,
         prompts=torch.tensor(
             [[t for t, _ in tokens["l"][0]] for tokens, _ in tokenized], device=device

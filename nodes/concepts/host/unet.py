@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import comfy.model_sampling
 import comfy.ops
 import torch
 import torch.nn.functional as F
@@ -30,6 +31,7 @@ class TrainingUNet:
         self._unet.eval().requires_grad_(False)
         self._sampling = model.get_model_object("model_sampling")
         self._precision, self._checkpointing = precision, checkpointing
+        self.v_prediction = isinstance(self._sampling, comfy.model_sampling.V_PREDICTION)
         self.sigmas = self._sampling.sigmas.to(model.load_device, copy=True)
 
     def __call__(
@@ -58,8 +60,7 @@ class TrainingUNet:
         h = run(unet.middle_block, h)
         for block in unet.output_blocks:
             h = run(block, torch.cat([h, skips.pop()], 1), skips[-1].shape if skips else None)
-        denoised = self._sampling.calculate_denoised(sigma, unet.out(h).float(), x)
-        return (x - denoised) / sigma.view(-1, 1, 1, 1), maps
+        return unet.out(h).float(), maps
 
 
 def _run_block(
