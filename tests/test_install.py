@@ -31,8 +31,10 @@ def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_pat
         wheel.extractall(tmp_path / "site")
     (packs := tmp_path / "ComfyUI" / "custom_nodes").mkdir(parents=True)
     # Without torch, as on a machine that only talks to a ComfyUI.
-    program = "import sys; sys.modules['torch'] = None; from comfyui_mixsa.mixsa_core.cli "
-    "import main; main()"
+    program = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from comfyui_mixsa.mixsa_core.cli import main; main()"
+    )
     subprocess.run(
         [sys.executable, "-c", program, "install", packs.parent], cwd=tmp_path / "site", check=True
     )

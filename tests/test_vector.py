@@ -77,11 +77,12 @@ def test_two_crossing_strokes_are_two_straight_paths(width, other):
     assert all(length_of(path) < 1.03 * np.hypot(*(path[0] - path[-1])) for path in paths)
 
 
-def test_a_bumpy_stroke_has_no_spurs_and_a_ring_is_closed():
+def test_a_bumpy_stroke_has_no_spurs_a_smudge_no_path_and_a_ring_is_closed():
     def paint(pen):
         pen.line((10, 30, 190, 30), 0, 7)
         for x in range(30, 180, 25):
             pen.rectangle((x, 24, x + 2, 30), 0)
+        pen.ellipse((180, 180, 184, 184), 210)  # A smudge.
         pen.ellipse((50, 80, 150, 180), outline=0, width=4)
 
     line, ring = trace_centerlines(drawn(paint)).paths

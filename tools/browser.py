@@ -48,5 +48,5 @@ def open_template(page: Page, name: str) -> None:
     card.click()
     card.wait_for(state="detached")
     page.wait_for_function(
-        "name => app.extensionManager.workflow.activeWorkflow?.filename === name", arg=name
+        "name => app.extensionManager.workflow.activeWorkflow?.filename.startsWith(name)", arg=name
     )

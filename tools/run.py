@@ -34,11 +34,13 @@ def main() -> int:
     command = parser.parse_args(sys.argv[1:2]).command
     lists = ["requirements.txt"] + ["requirements-dev.txt"] * (command != "demo")
     python = prepare(*(ROOT / "tools" / name for name in lists))
-    return subprocess.call(
-        [str(python), "-m", COMMANDS[command][0], *sys.argv[2:]],
-        cwd=ROOT if command == "test" else None,
-        env={**os.environ, "PYTHONPATH": str(ROOT)},
-    )
+    module, environment = [COMMANDS[command][0]], {**os.environ, "PYTHONPATH": str(ROOT)}
+    if command == "test":
+        # The miniature is too small to keep two threads busy, so two processes take one each.
+        module += ["--numprocesses=2", "--dist=loadfile"]
+        environment["OMP_NUM_THREADS"] = "1"
+        os.chdir(ROOT)
+    return subprocess.call([str(python), "-m", *module, *sys.argv[2:]], env=environment)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 MEAN_BGR = (104.007, 116.669, 122.679)
+BAND_ROWS = 48
+# How far two 3×3 convolutions see.
+REACH = 2
 
 
 def smish(x: Tensor) -> Tensor:
@@ -51,6 +54,15 @@ class Fusion(nn.Module):
         self.DWconv2 = nn.Conv2d(24, 24, 3, padding=1, groups=24)
 
     def forward(self, sides: Tensor) -> Tensor:
+        """In bands that fit a CPU's cache: 24 channels at full size would take half of the time."""
+        bands = []
+        for top in range(0, sides.shape[2], BAND_ROWS):
+            above = min(top, REACH)
+            fused = self._fuse(sides[:, :, top - above : top + BAND_ROWS + REACH])
+            bands.append(fused[:, above : above + BAND_ROWS])
+        return torch.cat(bands, 1)
+
+    def _fuse(self, sides: Tensor) -> Tensor:
         spread = self.DWconv1(smish(sides).contiguous(memory_format=torch.channels_last))
         return smish(self.DWconv2(smish(spread)).add_(spread).sum(1))
 

@@ -31,10 +31,18 @@ class ConvUnit(nn.Module):
     def __init__(self, inputs: int, outputs: int, dilation: int = 1) -> None:
         super().__init__()
         self.conv_s1 = nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation)
-        self.bn_s1 = nn.BatchNorm2d(outputs)
+        self.bn_s1: nn.Module = nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.bn_s1(self.conv_s1(x)).relu_()
+
+
+def fold_batch_norm(network: nn.Module) -> None:
+    """Call on loaded weights, in eval mode. It saves a pass over every activation."""
+    for unit in list(network.modules()):
+        if isinstance(unit, ConvUnit) and isinstance(unit.bn_s1, nn.BatchNorm2d):
+            unit.conv_s1 = nn.utils.fuse_conv_bn_eval(unit.conv_s1, unit.bn_s1)
+            unit.bn_s1 = nn.Identity()
 
 
 class ResidualU(nn.Module):

@@ -14,7 +14,7 @@ from torch import nn
 from ..errors import MixSAError
 from .hed import HED
 from .teed import TEED
-from .u2net import u2net, u2netp
+from .u2net import fold_batch_norm, u2net, u2netp
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,9 @@ class Network:
                 f"{file.name} in {file.parent} is damaged, or holds another network's weights. "
                 f"Delete it to have it downloaded again, or replace it with {self.weights.url}."
             ) from error
+        fold_batch_norm(network.eval())
         network.to(memory_format=torch.channels_last)
-        return network.eval().requires_grad_(False)
+        return network.requires_grad_(False)
 
 
 NETWORKS = {

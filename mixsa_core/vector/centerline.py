@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from ..strokes import Bitmap, stroke_field, thin
+from ..strokes import Bitmap, thin, traceable_field
 from .paths import Path, in_pen_order, simplified, smoothed
 from .skeleton import Branch, branches_of
 
@@ -31,7 +31,7 @@ class Centerlines:
 
 
 def trace_centerlines(grey: Tensor) -> Centerlines:
-    ink = stroke_field(1 - grey.numpy()) > 0
+    ink = traceable_field(grey) > 0
     middle = thin(ink)
     if not middle.any():
         return Centerlines([], 1)

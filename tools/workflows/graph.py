@@ -69,7 +69,7 @@ def api_format(workflow: Workflow, schemas: Schemas) -> Graph:
         graph[str(node.id)] = {
             "class_type": node.kind,
             "inputs": _widgets(node, schemas) | links,
-            "_meta": {"title": node.title or schemas[node.kind]["display_name"]},
+            "_meta": {"title": node.title or schemas[node.kind]["display_name"] or node.kind},
         }
     return graph
 
