@@ -4,10 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from comfy_execution.graph import DynamicPrompt
 from PIL import Image
 
 from comfyui_mixsa.mixsa_core.dataset import MANIFEST, FolderJob, list_entries
 from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.nodes.host.graph import describe_input
 
 SETTINGS = {"zeta": 0.4, "model": '<b>"名"</b>\n$(x)'}
 
@@ -135,6 +137,23 @@ def test_links_lead_nowhere(job, tmp_path):
     assert run(job).passed_over.keys() == {"link.png", "linked", "子/写真 é.webp"}
     assert [file.name for file in (tmp_path / "private").iterdir()] == ["secret.png"]
     assert np.array(Image.open(job.sketches / "a.png")).max() == len("a.png")
+
+
+def test_the_manifest_tells_loras_apart_and_keeps_no_secret():
+    def described(strength, token):
+        graph = {
+            "7": {"class_type": "Download", "inputs": {"token": token}},
+            "8": {
+                "class_type": "LoraLoader",
+                "inputs": {"model": ["7", 0], "lora_name": "ink", "strength": strength},
+            },
+            "9": {"class_type": "MixSASketchFolder", "inputs": {"model": ["8", 0]}},
+        }
+        return json.dumps(describe_input(DynamicPrompt(graph), "9", "model"))
+
+    assert len({described(1, "secret"), described(0.5, "secret"), described(1, "other")}) == 3
+    assert "ink" in described(1, "secret")
+    assert "secret" not in described(1, "secret")
 
 
 def test_an_empty_folder_is_an_error(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from typing import Any
 
 from comfy_execution.graph import DynamicPrompt
@@ -20,7 +21,7 @@ def describe_input(prompt: DynamicPrompt, node_id: str, name: str) -> list[dict[
         if source_id not in places:
             node = prompt.get_node(source_id)
             inputs = {
-                key: [place_of(value[0]), value[1]] if is_link(value) else value
+                key: [place_of(value[0]), value[1]] if is_link(value) else _shareable(key, value)
                 for key, value in sorted(node["inputs"].items())
             }
             places[source_id] = len(nodes)
@@ -29,3 +30,10 @@ def describe_input(prompt: DynamicPrompt, node_id: str, name: str) -> list[dict[
 
     place_of(prompt.get_node(node_id)["inputs"][name][0])
     return nodes
+
+
+def _shareable(key: str, value: Any) -> Any:
+    """Text other than a model's name may be a secret, and manifests travel with data sets."""
+    if isinstance(value, int | float) or (isinstance(value, str) and key.endswith("_name")):
+        return value
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
