@@ -41,7 +41,7 @@ def test_a_matched_line_has_the_known_width_by_its_ink(width, tone):
 
 def test_a_grainy_stroke_is_measured_whole():
     for seed in range(3):
-        assert strokes_of(samples.drawing("charcoal", 160, seed)[0, ..., 0]).width == near(6)
+        assert strokes_of(samples.drawing("charcoal", 320, seed)[0, ..., 0]).width == near(6)
 
 
 def test_the_outline_takes_each_real_drawings_strokes(real_drawings, weights):
