@@ -90,9 +90,10 @@ def _print(lines: list[Path], width: float, size: Size) -> Tensor:
     pen = ImageDraw.Draw(page)
     # Under two dots, a bucket fill would slip between a diagonal's pixels.
     dots = max(2, round(width))
+    radius = (dots - 1) / 2
     for line in lines:
         points = np.round(line).tolist()
         pen.line([(x, y) for x, y in points], 0, dots)
         for x, y in points:
-            pen.circle((x, y), (dots - 1) / 2, 0)
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), 0)
     return torch.from_numpy(np.array(page)).float()

@@ -16,7 +16,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from torch import Tensor
 
-from .errors import MixSAError
+from .errors import MixSAError, NoSubjectError
 from .files import inside, read_picture, to_pillow, written_whole
 
 FORMAT_VERSION = 1
@@ -32,6 +32,19 @@ UNREADABLE_SUFFIXES = {".heic", ".heif", ".jxl", ".psd", ".dng", ".cr2", ".cr3",
 class Entry:
     source: str
     target: str
+
+
+@dataclass(frozen=True)
+class Pending:
+    photo: Tensor
+    target: Path
+    stamp: str
+
+    def save(self, sketch: Tensor) -> None:
+        notes = PngInfo()
+        notes.add_text(STAMP, self.stamp)
+        with written_whole(self.target) as partial:
+            to_pillow(sketch).save(partial, "PNG", pnginfo=notes, compress_level=4)
 
 
 @dataclass
@@ -95,19 +108,26 @@ class FolderJob:
         report = Report()
         for entry in entries:
             try:
-                made = self._make(entry, draw)
-            except (MixSAError, PermissionError, FileNotFoundError, IsADirectoryError) as error:
+                pending = self._pending(entry)
+            except (MixSAError, OSError) as error:
                 report.passed_over[entry.source] = getattr(error, "strerror", None) or str(error)
-            else:
-                report.made += made
-                report.already_done += not made
+                continue
+            if pending is None:
+                report.already_done += 1
+                continue
+            # Any other error, such as missing weights or a full disk, would strike every file.
+            try:
+                pending.save(draw(pending.photo))
+                report.made += 1
+            except NoSubjectError as error:
+                report.passed_over[entry.source] = str(error)
         self._write_json(f"mixsa-report-{name}.json", asdict(report))
         return report
 
     def _claim_folder(self) -> None:
         ours = {"format_version": FORMAT_VERSION, "settings": json.loads(json.dumps(self.settings))}
         manifest = inside(self.sketches, MANIFEST)
-        if not manifest.exists():
+        if not manifest.exists() or not any(self.sketches.rglob("*.png")):
             self._write_json(MANIFEST, ours)
             return
         try:
@@ -120,24 +140,19 @@ class FolderJob:
                 f"({', '.join(changed)}). Choose another output folder, or delete that one."
             )
 
-    def _make(self, entry: Entry, draw: Callable[[Tensor], Tensor]) -> bool:
+    def _pending(self, entry: Entry) -> Pending | None:
         source, target = inside(self.photos, entry.source), inside(self.sketches, entry.target)
         parts = (json.dumps(self.settings, sort_keys=True).encode(), source.read_bytes())
         stamp = " ".join(hashlib.sha256(part).hexdigest()[:16] for part in parts)
         if target.exists():
             found = _stamp_of(target)
             if found == stamp:
-                return False
+                return None
             if found is None:
                 raise MixSAError(
                     f"{entry.target} exists and was not made by this node. Move it away."
                 )
-        sketch = to_pillow(draw(read_picture(source)))
-        notes = PngInfo()
-        notes.add_text(STAMP, stamp)
-        with written_whole(target) as partial:
-            sketch.save(partial, "PNG", pnginfo=notes, compress_level=4)
-        return True
+        return Pending(read_picture(source), target, stamp)
 
     def _write_json(self, name: str, content: dict[str, Any]) -> None:
         with written_whole(self.sketches / name) as partial:

@@ -17,6 +17,10 @@ class MixSAError(ValueError):
     """Bad input. The message names the cause and the cure."""
 
 
+class NoSubjectError(MixSAError):
+    """A fault of one photo, which need not stop a folder job."""
+
+
 def require_finite(values: Tensor, stage: str) -> None:
     # The extremes carry any NaN, and need no second tensor as large as a page.
     if not torch.stack(values.aminmax()).isfinite().all():

@@ -8,7 +8,7 @@ from comfy_execution.graph import DynamicPrompt
 from PIL import Image
 
 from comfyui_mixsa.mixsa_core.dataset import MANIFEST, FolderJob, list_entries
-from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.errors import MixSAError, NoSubjectError
 from comfyui_mixsa.nodes.host.graph import describe_input
 
 SETTINGS = {"zeta": 0.4, "model": '<b>"名"</b>\n$(x)'}
@@ -119,6 +119,19 @@ def test_a_write_that_fails_leaves_no_part_of_a_file(job, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         run(job)
     assert [file.name for file in job.sketches.iterdir()] == [MANIFEST]
+
+
+def test_a_fault_of_the_job_stops_it_and_one_of_a_photo_does_not(job):
+    def failing_with(error):
+        def draw(_):
+            raise error
+
+        return draw
+
+    with pytest.raises(MixSAError, match="no weights"):
+        run(job, draw=failing_with(MixSAError("no weights")))
+    job.settings["zeta"] = 0.7  # With no sketch made yet, the folder is still free.
+    assert len(run(job, draw=failing_with(NoSubjectError("no subject"))).passed_over) == 6
 
 
 def test_shards_make_each_file_once(job):

@@ -2,8 +2,6 @@
 
 import copy
 
-import comfy.cldm.cldm
-import comfy.controlnet
 import comfy.model_base
 import comfy.model_management
 import comfy.model_patcher
@@ -11,6 +9,7 @@ import comfy.supported_models
 import nodes as stock
 import pytest
 import torch
+from comfy.ldm.modules.attention import optimized_attention
 from comfy_extras.nodes_hypertile import HyperTile
 from comfy_extras.nodes_model_downscale import PatchModelAddDownscale
 from comfy_extras.nodes_tomesd import TomePatchModel
@@ -114,6 +113,17 @@ def test_a_patch_that_regroups_tokens_is_named(rig, inverted, regroup, comes_fir
     mixed = rig.mix(inverted[0])
     with pytest.raises(MixSAError, match=r"ToMe.*HyperTile"):
         rig.ksample(mixed if comes_first else regroup(mixed), size=(16, 16))
+
+
+def test_a_replaced_attention_composes_with_one_reference_and_clashes_with_a_blend(rig, inverted):
+    reference, photo, start = inverted
+    plain = rig.sample(rig.mix(reference, photo), start)
+    rig.model.set_model_attn1_replace(
+        lambda q, k, v, block: optimized_attention(q, k, v, block["n_heads"]), "output", 11
+    )
+    assert torch.equal(rig.sample(rig.mix(reference, photo), start), plain)
+    with pytest.raises(MixSAError, match="replaced the self-attention of decoder block 11"):
+        rig.mix(reference * 2, photo)
 
 
 def test_queries_are_aligned_in_two_dimensions():

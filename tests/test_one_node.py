@@ -1,10 +1,14 @@
 """MixSA Sketch: its presets, its cache, long batches and large pages."""
 
 import gc
+import os
 
 import comfy.model_management
+import comfy.utils
+import psutil
 import pytest
 import torch
+from comfy.cli_args import LatentPreviewMethod, args
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,6 +20,7 @@ from comfyui_mixsa.nodes.host.pipeline import CACHE
 from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto
 from comfyui_mixsa.tests.graphs import correlation, face, outline_of, psnr
 from tools import samples
+from tools.server import peak_memory
 
 DRAWING = samples.drawing("marker", 64, seed=3)
 COFFEE = samples.photo("coffee", (64, 64))
@@ -115,6 +120,31 @@ def test_a_long_batch_keeps_only_the_reference(rig, monkeypatch):
     rig.spent()
     rig.sketch(face(), DRAWING)
     assert rig.spent() == NEXT_PHOTO
+
+
+def test_one_progress_bar_runs_to_its_end_with_previews(rig, monkeypatch):
+    updates = []
+    monkeypatch.setattr(args, "preview_method", LatentPreviewMethod.Latent2RGB)
+    monkeypatch.setattr(
+        comfy.utils, "PROGRESS_BAR_HOOK", lambda *update, **_: updates.append(update)
+    )
+    rig.sketch(torch.cat([face(), COFFEE]), DRAWING)
+    shares = [done / total for done, total, _ in updates]
+    assert shares == sorted(shares)
+    assert shares[0] < 0.1 < shares[-1] == 1
+    assert all(preview[1].size == (16, 16) for *_, preview in updates)
+
+
+def test_a_huge_page_is_drawn_at_the_working_size_in_bounded_memory(rig):
+    page = torch.ones(1, 8600, 6000, 3)
+    page[:, 2000:6000, 1500:4500] = 0.2
+    before = psutil.Process().memory_info().rss
+    with peak_memory(os.getpid()) as peak:
+        sketch = rig.sketch(page, DRAWING)
+    assert peak[0] - before < 3 * page.nbytes
+    assert sketch.shape == page.shape
+    assert sketch[0, 4000, 1300:1700].min() < 0.8
+    assert rig.spent() == FAST.reference_steps + NEXT_PHOTO
 
 
 def test_foreground_only_leaves_the_background_white(rig, weights):
