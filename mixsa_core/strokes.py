@@ -96,9 +96,8 @@ def _thicken(middle: Bitmap, width: float) -> Tensor:
 
 def _enlarged_ink(grey: Tensor) -> tuple[NDArray[np.float32], int]:
     zoom = 2 if grey.numel() <= ENLARGE_UP_TO else 1
-    return F.interpolate(1 - grey[None, None], scale_factor=zoom, mode="bicubic")[
-        0, 0
-    ].numpy(), zoom
+    ink = F.interpolate(1 - grey[None, None], scale_factor=zoom, mode="bicubic")
+    return ink[0, 0].numpy(), zoom
 
 
 def _lengths(middle: Bitmap) -> NDArray[np.float32]:

@@ -78,6 +78,7 @@ def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path)
         sys.executable,
         "-m",
         "tools.demo",
+        "--match-strokes",
         "--preset",
         "fast",
         "--output",

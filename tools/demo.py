@@ -48,6 +48,9 @@ def show_outline(graph: Graph) -> None:
         "resolution": size,
     }
     photo = add_node(graph, "Working photo", "MixSAPreparePhoto", image=sketch["image"], size=size)
+    if sketch["match_strokes"]:
+        drawing = {"image": sketch["reference"], "size": size, "fit": "scale", "level": True}
+        edges["reference"] = add_node(graph, "Working reference", "MixSAPrepareDrawing", **drawing)
     outline = add_node(graph, "Edges", "MixSAEdgeInit", image=photo, **edges)
     add_node(graph, "Outline", "PreviewImage", images=outline)
 

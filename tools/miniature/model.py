@@ -62,7 +62,6 @@ def load(
 class GreyVAE:
     """Halves a grey picture and packs each 2×2 block into four channels. It has no weights."""
 
-    latent_channels = 4
     _MEAN = 0.75
     _GAIN = 4 / comfy.latent_formats.SD15().scale_factor
 
