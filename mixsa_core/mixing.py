@@ -121,7 +121,7 @@ class Mixer:
         self, q: Tensor, k: Tensor, v: Tensor, block: BlockOptions, attention: Attention
     ) -> Tensor:
         """Blends each style's own attention. One softmax over all keys would ignore the weights."""
-        counts = [self._token_count(style, block["block"][1]) for style in self.styles]
+        counts = [self._token_count(style, block) for style in self.styles]
         if self._leaves_some_unstyled:
             counts.append(q.shape[1])
         sources = zip(self._shares(q, block), k.split(counts, 1), v.split(counts, 1), strict=False)
@@ -155,8 +155,9 @@ class Mixer:
         return outside + (inside - outside) * _on_tokens(self.options.region, live, block)
 
     @staticmethod
-    def _token_count(style: Style, layer: int) -> int:
-        drawing = next(iter(style.features.maps[layer].values()))
+    def _token_count(style: Style, block: BlockOptions) -> int:
+        shape_only = torch.empty(0, device="meta")
+        drawing = style.features.at(block["block"][1], sigma_of(block), shape_only)
         if style.strokes is None:
             return drawing.shape[1] * drawing.shape[2]
         return len(_chosen(style.strokes, drawing))

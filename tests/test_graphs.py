@@ -153,6 +153,8 @@ def test_deep_shrink_upstream(rig):
     )
     assert len({kept.shape for kept in drawing.features.maps[6].values()}) == 2
     mixed = rig.mix(CaptureRefAttention.execute(drawing)[0])
+    blended = rig.mix(CaptureRefAttention.execute(drawing)[0] * 2)
+    assert relative_error(rig.sample(blended, start), rig.sample(mixed, start)) < 1e-4
     # A stock schedule falls between recorded sigmas, some of whose grids differ.
     assert rig.ksample(mixed, steps=8).isfinite().all()
     assert relative_error(rig.sample(mixed, start), rig.sample(rig.model, start)) > 1e-2
