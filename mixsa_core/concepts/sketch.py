@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..drawing import is_light_on_dark, level_paper
@@ -106,8 +105,9 @@ def _marked(mask: Tensor) -> Tensor:
 
 
 def _grown(marks: Tensor, radius: int) -> Tensor:
-    wide = F.max_pool2d(marks[None].float(), (1, 2 * radius + 1), 1, (0, radius))
-    return F.max_pool2d(wide, (2 * radius + 1, 1), 1, (radius, 0))[0] > 0
+    from scipy import ndimage
+
+    return torch.from_numpy(ndimage.maximum_filter(marks.numpy(), 2 * radius + 1))
 
 
 def _filled(contour: Tensor) -> Tensor:
