@@ -22,6 +22,11 @@ def dual_guidance(
     return _masked([strengths[0] * shape + strengths[1] * lines for shape, lines in levels], layers)
 
 
+def as_control(levels: list[Tensor]) -> dict[str, list[Tensor | None]]:
+    """The form that the host's UNet takes: one entry for each input block, deepest first."""
+    return {"input": [entry for level in reversed(levels) for entry in (level, None, None)]}
+
+
 def _levels(encoder: nn.Module, strokes: Tensor) -> list[Tensor]:
     """Finest first."""
     return [features for features in encoder(strokes)["input"][::-1] if features is not None]

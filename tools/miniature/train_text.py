@@ -12,7 +12,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.concepts.guidance import merged_guidance
+from comfyui_mixsa.mixsa_core.concepts.guidance import as_control, merged_guidance
 from comfyui_mixsa.mixsa_core.concepts.text import PLACEHOLDER, TRAINING_PROMPTS, TextEncoder
 
 from .. import subjects
@@ -85,7 +85,7 @@ def main() -> None:
             model.process_latent_in(miniature.GreyVAE().encode(torch.stack(photos))),
             (999.9 * (torch.arange(BATCH) + torch.rand(BATCH)) / BATCH).long(),
             context=encoder.encode(encoder.embed(ids)),
-            control={"input": [entry for level in levels[::-1] for entry in (level, None, None)]},
+            control=as_control(levels),
             transformer_options={},
         )
         optimiser.step(loss)

@@ -8,7 +8,7 @@ from comfy.controlnet import ControlBase
 from torch import Tensor
 
 from ....mixsa_core.concepts.concept import Concept
-from ....mixsa_core.concepts.guidance import SKETCH_CELL, dual_guidance
+from ....mixsa_core.concepts.guidance import SKETCH_CELL, as_control, dual_guidance
 from ....mixsa_core.concepts.sketch import DualSketch
 from ....mixsa_core.errors import MixSAError
 from .copies import sketch_encoder
@@ -41,11 +41,9 @@ class ConceptControl(ControlBase):
         )
         if not self.timestep_range[1] <= t[0] <= self.timestep_range[0]:
             return previous
-        # The host pops one entry for each input block, and scales what it is given in place.
-        inputs: list[Tensor | None] = []
-        for features in reversed(self._guidance_for(x_noisy)):
-            inputs += [features.clone(), None, None]
-        return self.control_merge({"input": inputs}, previous, x_noisy.dtype)
+        # The host scales what it is given in place.
+        copies = [features.clone() for features in self._guidance_for(x_noisy)]
+        return self.control_merge(as_control(copies), previous, x_noisy.dtype)
 
     def _guidance_for(self, latent: Tensor) -> list[Tensor]:
         height, width = latent.shape[2:]
