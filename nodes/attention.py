@@ -8,8 +8,14 @@ from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..mixsa_core.mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, QUERY_SOURCES, MixOptions
-from ..mixsa_core.pictures import as_masks
+from ..mixsa_core.diffusion.mixing import (
+    PAPER_BETA,
+    PAPER_OPTIONS,
+    PAPER_ZETA,
+    QUERY_SOURCES,
+    MixOptions,
+)
+from ..mixsa_core.pictures.tensors import as_masks
 from . import sockets
 from .host.inversion import Inversion
 from .host.patching import Reference, capture, mix_queries

@@ -8,11 +8,11 @@ from comfy.model_patcher import ModelPatcher
 from comfy.sd import VAE
 from comfy_api.latest import io
 
+from ..mixsa_core.diffusion.mixing import PAPER_OPTIONS, MixOptions
 from ..mixsa_core.errors import MixSAError
-from ..mixsa_core.files import from_pillow, to_pillow
-from ..mixsa_core.finish import PAPER_THRESHOLD, finish
-from ..mixsa_core.mixing import PAPER_OPTIONS, MixOptions
-from ..mixsa_core.sheet import labelled_grid, parse_fractions
+from ..mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
+from ..mixsa_core.pictures.files import from_pillow, to_pillow
+from ..mixsa_core.pictures.sheet import labelled_grid, parse_fractions
 from . import sockets
 from .host.diffusion import decode_grey, sample
 from .host.inversion import Inversion

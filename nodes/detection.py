@@ -6,10 +6,10 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..mixsa_core.drawing import strokes_of
-from ..mixsa_core.foreground import SEGMENTERS
-from ..mixsa_core.pictures import masks_for, on_white, opaque_rgb, require_pairing, to_grey
-from ..mixsa_core.settings import WORKING_SIDE
+from ..mixsa_core.jobs.settings import WORKING_SIDE
+from ..mixsa_core.lines.foreground import SEGMENTERS
+from ..mixsa_core.pictures.levelling import strokes_of
+from ..mixsa_core.pictures.tensors import masks_for, on_white, opaque_rgb, require_pairing, to_grey
 from . import sockets
 from .host.detectors import find_outline, find_subject
 from .host.progress import tracked

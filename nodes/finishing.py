@@ -9,12 +9,12 @@ import torch
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..mixsa_core.colouring import PAPERS_MM, colouring_page, sheet_size
 from ..mixsa_core.errors import require_within_limits
-from ..mixsa_core.files import inside, written_whole
-from ..mixsa_core.finish import MODES, PAPER_THRESHOLD, finish
-from ..mixsa_core.pictures import opaque_rgb, size_of, to_grey, to_rgb
-from ..mixsa_core.vector.svg import SVG_MODES, sketch_svg
+from ..mixsa_core.finishing.colouring import PAPERS_MM, colouring_page, sheet_size
+from ..mixsa_core.finishing.finish import MODES, PAPER_THRESHOLD, finish
+from ..mixsa_core.finishing.vector.svg import SVG_MODES, sketch_svg
+from ..mixsa_core.pictures.files import inside, written_whole
+from ..mixsa_core.pictures.tensors import opaque_rgb, size_of, to_grey, to_rgb
 from . import sockets
 from .host.progress import tracked
 

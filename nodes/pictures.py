@@ -9,10 +9,10 @@ import folder_paths
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..mixsa_core.drawing import prepare_drawing
 from ..mixsa_core.errors import MixSAError, require_within_limits
-from ..mixsa_core.files import inside, read_picture
-from ..mixsa_core.pictures import opaque_rgb, resize, size_of, working_size
+from ..mixsa_core.pictures.files import inside, read_picture
+from ..mixsa_core.pictures.levelling import prepare_drawing
+from ..mixsa_core.pictures.tensors import opaque_rgb, resize, size_of, working_size
 from . import sockets
 
 

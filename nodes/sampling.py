@@ -7,9 +7,9 @@ from typing import Any
 from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 
+from ..mixsa_core.diffusion.features import parse_layers
+from ..mixsa_core.diffusion.presets import SOLVERS
 from ..mixsa_core.errors import MAX_STEPS
-from ..mixsa_core.features import parse_layers
-from ..mixsa_core.presets import SOLVERS
 from . import sockets
 from .host.diffusion import invert, sample
 from .host.inversion import Conditioning, Inversion

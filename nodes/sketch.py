@@ -13,12 +13,12 @@ from comfy.sd import CLIP, VAE
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..mixsa_core.dataset import FolderJob
-from ..mixsa_core.files import from_pillow, inside, to_pillow
-from ..mixsa_core.foreground import SEGMENTERS
-from ..mixsa_core.pictures import digest
-from ..mixsa_core.presets import PRESETS
-from ..mixsa_core.settings import Settings
+from ..mixsa_core.diffusion.presets import PRESETS
+from ..mixsa_core.jobs.folder import FolderJob
+from ..mixsa_core.jobs.settings import Settings
+from ..mixsa_core.lines.foreground import SEGMENTERS
+from ..mixsa_core.pictures.files import from_pillow, inside, to_pillow
+from ..mixsa_core.pictures.tensors import digest
 from . import sockets
 from .host.graph import describe_input
 from .host.models import fingerprint

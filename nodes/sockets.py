@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from comfy_api.latest import io
 
-from ..mixsa_core.drawing import FITS
-from ..mixsa_core.mixing import PAPER_BETA, PAPER_ZETA
-from ..mixsa_core.outline import DEFAULT_THRESHOLD, DETECTORS
-from ..mixsa_core.settings import WORKING_SIDE
+from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
+from ..mixsa_core.jobs.settings import WORKING_SIDE
+from ..mixsa_core.lines.outline import DEFAULT_THRESHOLD, DETECTORS
+from ..mixsa_core.pictures.levelling import FITS
 
 CATEGORY = "MixSA"
 STAGES = f"{CATEGORY}/stages"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import nodes as stock
 import torch
 
-from comfyui_mixsa.mixsa_core.client import node_id, shipped
-from comfyui_mixsa.mixsa_core.files import to_pillow
-from comfyui_mixsa.mixsa_core.pictures import resize
+from comfyui_mixsa.cli.client import node_id, shipped
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries, Options
 from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.sampling import DDIMInvert, Sampler

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.sheet import parse_fractions
+from comfyui_mixsa.mixsa_core.pictures.sheet import parse_fractions
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.nodes.contact_sheet import ContactSheet
 from comfyui_mixsa.tests.graphs import correlation, face, outline_of, psnr, relative_error

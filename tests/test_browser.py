@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from comfyui_mixsa.mixsa_core.client import node_id, shipped
+from comfyui_mixsa.cli.client import node_id, shipped
 from comfyui_mixsa.tests.graphs import with_pictures
 from tools.browser import comfy_page, find_chromium, open_template
 from tools.workflows.files import WORKFLOWS

@@ -5,7 +5,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
 from comfyui_mixsa.nodes.concepts.sketches import DrawnSketch, TracedSketch, TrainingPair
 
 

@@ -4,8 +4,8 @@ import comfy.model_management
 import pytest
 import torch
 
-from comfyui_mixsa.mixsa_core import outline
 from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.lines import outline
 from comfyui_mixsa.nodes.detection import EdgeInit, U2NetMask
 from tools import samples
 

@@ -7,8 +7,8 @@ import pytest
 from comfy_execution.graph import DynamicPrompt
 from PIL import Image
 
-from comfyui_mixsa.mixsa_core.dataset import MANIFEST, FolderJob, list_entries
 from comfyui_mixsa.mixsa_core.errors import MixSAError, NoSubjectError
+from comfyui_mixsa.mixsa_core.jobs.folder import MANIFEST, FolderJob, list_entries
 from comfyui_mixsa.nodes.host.graph import describe_input
 
 SETTINGS = {"zeta": 0.4, "model": '<b>"名"</b>\n$(x)'}

@@ -7,8 +7,8 @@ import pytest
 import safetensors.torch
 from PIL import Image
 
-from comfyui_mixsa.mixsa_core.client import node_id, set_inputs
-from comfyui_mixsa.mixsa_core.files import to_pillow
+from comfyui_mixsa.cli.client import node_id, set_inputs
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.tests.graphs import SMALL, relative_error, with_pictures
 from tools import random_weights, samples
 from tools.server import add_node, serve

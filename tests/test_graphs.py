@@ -14,8 +14,8 @@ from comfy_extras.nodes_hypertile import HyperTile
 from comfy_extras.nodes_model_downscale import PatchModelAddDownscale
 from comfy_extras.nodes_tomesd import TomePatchModel
 
+from comfyui_mixsa.mixsa_core.diffusion.features import Features, regrid
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.features import Features, regrid
 from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries
 from comfyui_mixsa.nodes.host.diffusion import feature_bytes
 from comfyui_mixsa.nodes.sampling import DDIMInvert

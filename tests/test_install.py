@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from comfyui_mixsa.mixsa_core import cli
-from comfyui_mixsa.mixsa_core.files import to_pillow
+from comfyui_mixsa.cli import command
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from tools import samples
 from tools.environment import ROOT, TEST_DATA, host_path
 
 
 def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_path):
-    cli.copy_pack(source := tmp_path / "source")
+    command.copy_pack(source := tmp_path / "source")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     subprocess.run(
@@ -33,7 +33,7 @@ def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_pat
     # Without torch, as on a machine that only talks to a ComfyUI.
     program = (
         "import sys; sys.modules['torch'] = None\n"
-        "from comfyui_mixsa.mixsa_core.cli import main; main()"
+        "from comfyui_mixsa.cli.command import main; main()"
     )
     subprocess.run(
         [sys.executable, "-c", program, "install", packs.parent], cwd=tmp_path / "site", check=True
@@ -41,7 +41,9 @@ def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_pat
 
     def files(folder):
         found = (
-            file for name in cli.PACK_FILES for file in [folder / name, *(folder / name).rglob("*")]
+            file
+            for name in command.PACK_FILES
+            for file in [folder / name, *(folder / name).rglob("*")]
         )
         return {file.relative_to(folder) for file in found if "__pycache__" not in file.parts}
 
@@ -52,9 +54,9 @@ def test_the_command_names_what_is_wrong_and_overwrites_nothing(server, tmp_path
     to_pillow(samples.drawing("marker", 64)[0]).save(picture := tmp_path / "a.png")
     start = ["sketch", str(picture), str(picture)]
     with pytest.raises(SystemExit, match=r"new \.png"):
-        cli.main([*start, str(picture), "--server", server.url])
+        command.main([*start, str(picture), "--server", server.url])
     with pytest.raises(SystemExit, match="absent"):
-        cli.main(
+        command.main(
             [
                 *start,
                 str(tmp_path / "b.png"),
@@ -74,7 +76,7 @@ def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path)
             (host / entry.name).symlink_to(entry)
     environment = {key: value for key, value in os.environ.items() if key != TEST_DATA}
     environment |= {"HF_HUB_OFFLINE": "1", "MIXSA_HOME": str(tmp_path), "COMFYUI_PATH": str(host)}
-    command = [
+    demo = [
         sys.executable,
         "-m",
         "tools.demo",
@@ -85,7 +87,7 @@ def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path)
         tmp_path / "made",
     ]
     said = subprocess.run(
-        command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+        demo, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
     ).stdout
     assert "Could not download" in said
     sketch, strip = sorted((tmp_path / "made").glob("*-miniature-canny-*.png"))

@@ -17,7 +17,7 @@ from controlnet_aux.teed.ted import TED
 from u2net_fast.model import U2NET
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.networks.weights import NETWORKS, HubFile
+from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS, HubFile
 from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.host import detectors
 from tools import samples

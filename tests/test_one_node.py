@@ -12,9 +12,9 @@ from comfy.cli_args import LatentPreviewMethod, args
 from hypothesis import given
 from hypothesis import strategies as st
 
-from comfyui_mixsa.mixsa_core import tiles
-from comfyui_mixsa.mixsa_core.cache import OwnedCache
-from comfyui_mixsa.mixsa_core.presets import PRESETS
+from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
+from comfyui_mixsa.mixsa_core.jobs import tiles
+from comfyui_mixsa.mixsa_core.jobs.cache import OwnedCache
 from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.nodes.host.pipeline import CACHE
 from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import to_pillow
-from comfyui_mixsa.mixsa_core.finish import bilateral
-from comfyui_mixsa.mixsa_core.pictures import masks_for, working_size
+from comfyui_mixsa.mixsa_core.finishing.finish import bilateral
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.tensors import masks_for, working_size
 from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.nodes.pictures import LoadPicture, PrepareDrawing, PreparePhoto
 from tools import samples

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from comfyui_mixsa.mixsa_core.drawing import level_paper, strokes_of
-from comfyui_mixsa.mixsa_core.pictures import to_rgb
-from comfyui_mixsa.mixsa_core.strokes import measure_strokes
+from comfyui_mixsa.mixsa_core.pictures.levelling import level_paper, strokes_of
+from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from tools import samples

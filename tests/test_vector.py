@@ -15,11 +15,11 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import from_pillow
-from comfyui_mixsa.mixsa_core.strokes import measure_strokes
-from comfyui_mixsa.mixsa_core.vector.centerline import trace_centerlines
-from comfyui_mixsa.mixsa_core.vector.paths import in_pen_order, length_of
-from comfyui_mixsa.mixsa_core.vector.svg import sketch_svg
+from comfyui_mixsa.mixsa_core.finishing.vector.centerline import trace_centerlines
+from comfyui_mixsa.mixsa_core.finishing.vector.paths import in_pen_order, length_of
+from comfyui_mixsa.mixsa_core.finishing.vector.svg import sketch_svg
+from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes
 from comfyui_mixsa.nodes.finishing import ColouringPage, SaveSVG
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from tools import samples

@@ -13,9 +13,9 @@ import pytest
 import torch
 from PIL import Image
 
-from comfyui_mixsa.mixsa_core.client import WorkflowError, node_id, set_inputs, shipped
+from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs, shipped
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.tests.graphs import on_the_miniature
 from tools import samples

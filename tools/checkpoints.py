@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from comfyui_mixsa.mixsa_core.networks.weights import HubFile
+from comfyui_mixsa.mixsa_core.lines.networks.weights import HubFile
 
 SD15 = HubFile(
     "v1-5-pruned-emaonly-fp16.safetensors",

@@ -12,13 +12,13 @@ from typing import Any
 
 from PIL import Image, ImageOps
 
-from comfyui_mixsa.mixsa_core.client import Graph, WorkflowError, node_id, set_inputs
+from comfyui_mixsa.cli.client import Graph, WorkflowError, node_id, set_inputs
+from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import read_picture, to_pillow
-from comfyui_mixsa.mixsa_core.networks.weights import NETWORKS, HubFile
-from comfyui_mixsa.mixsa_core.presets import PRESETS
-from comfyui_mixsa.mixsa_core.settings import WORKING_SIDE
-from comfyui_mixsa.mixsa_core.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
+from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS, HubFile
+from comfyui_mixsa.mixsa_core.pictures.files import read_picture, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 
 from . import samples
 from .checkpoints import SD15, find_sd1

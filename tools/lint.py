@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from comfyui_mixsa.mixsa_core.cli import copy_pack
+from comfyui_mixsa.cli.command import copy_pack
 
 from .environment import HOME, ROOT
 

@@ -33,7 +33,7 @@ VAE_CONFIG = {
 
 def full_size_folder() -> Path:
     """The folder with CHECKPOINT (2.1 GB) and ADAPTER, made once. Import the host first."""
-    from comfyui_mixsa.mixsa_core.files import written_whole
+    from comfyui_mixsa.mixsa_core.pictures.files import written_whole
 
     builders: dict[str, Callable[[], dict[str, nn.Module]]] = {
         CHECKPOINT: _checkpoint,

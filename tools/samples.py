@@ -8,8 +8,8 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.files import from_pillow
-from comfyui_mixsa.mixsa_core.pictures import Size, resize, to_rgb
+from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize, to_rgb
 
 from . import drawings
 

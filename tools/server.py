@@ -16,8 +16,8 @@ from typing import Any
 
 import psutil
 
-from comfyui_mixsa.mixsa_core.cli import copy_pack
-from comfyui_mixsa.mixsa_core.client import Client, Graph, node_id
+from comfyui_mixsa.cli.client import Client, Graph, node_id
+from comfyui_mixsa.cli.command import copy_pack
 
 from .environment import ROOT, host_path, model_folders
 from .host import device_flags

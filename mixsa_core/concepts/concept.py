@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..files import written_whole
+from ..pictures.files import written_whole
 
 FORMAT = "mixsa_concept"
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..pictures import resize
+from ..pictures.tensors import resize
 from .sketch import DualSketch
 
 MAX_PAIRS = 6

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..drawing import is_light_on_dark, level_paper
 from ..errors import MixSAError
-from ..pictures import Size, resize_masks, to_grey
-from ..strokes import stroke_field
+from ..pictures.levelling import is_light_on_dark, level_paper
+from ..pictures.strokes import stroke_field
+from ..pictures.tensors import Size, resize_masks, to_grey
 
 DETAIL_COLOURS = ("red", "green", "blue")
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from ...mixsa_core.concepts.examples import MAX_PAIRS, Pair
 from ...mixsa_core.concepts.sketch import DETAIL_COLOURS, DualSketch, from_drawings, from_lines
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.pictures import masks_for, opaque_rgb
+from ...mixsa_core.pictures.tensors import masks_for, opaque_rgb
 from . import CATEGORY, PairsType, SketchType
 
 

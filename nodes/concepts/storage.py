@@ -10,7 +10,7 @@ from comfy_api.latest import io, ui
 
 from ...mixsa_core.concepts.concept import Concept, load_concept, save_concept
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.files import inside
+from ...mixsa_core.pictures.files import inside
 from . import CATEGORY, ConceptType
 
 FOLDER = "mixsa_concepts"

@@ -11,10 +11,10 @@ import torch
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
-from ...mixsa_core import outline
-from ...mixsa_core.foreground import subject_masks
-from ...mixsa_core.networks.weights import NETWORKS
-from ...mixsa_core.strokes import Strokes, redraw
+from ...mixsa_core.lines import outline
+from ...mixsa_core.lines.foreground import subject_masks
+from ...mixsa_core.lines.networks.weights import NETWORKS
+from ...mixsa_core.pictures.strokes import Strokes, redraw
 
 MODEL_FOLDER = "mixsa"
 # The widest activations: two 64-channel maps and their skips, in single precision.

@@ -15,10 +15,10 @@ from comfy.model_patcher import ModelPatcher
 from comfy.sd import VAE
 from torch import Tensor
 
-from ...mixsa_core import ddim, retrace
+from ...mixsa_core.diffusion import ddim, retrace
+from ...mixsa_core.diffusion.features import STORED_AS, BlockOptions, Features, decoder_layer
 from ...mixsa_core.errors import MixSAError, require_finite
-from ...mixsa_core.features import STORED_AS, BlockOptions, Features, decoder_layer
-from ...mixsa_core.pictures import to_grey
+from ...mixsa_core.pictures.tensors import to_grey
 from .inversion import Conditioning, Inversion
 from .models import LATENT_CHANNELS, fingerprint, require_same_model, require_sd1
 from .patching import require_unmixed

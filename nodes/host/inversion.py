@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
-from ...mixsa_core.features import Features
-from ...mixsa_core.retrace import Trail
+from ...mixsa_core.diffusion.features import Features
+from ...mixsa_core.diffusion.retrace import Trail
 
 Conditioning = list[list[Any]]
 

@@ -7,7 +7,7 @@ import torch
 from comfy.model_patcher import ModelPatcher
 
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.pictures import digest
+from ...mixsa_core.pictures.tensors import digest
 
 LATENT_CHANNELS = 4
 TRAINING_STEPS = 1000

@@ -11,9 +11,9 @@ from comfy.ldm.modules.attention import optimized_attention
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
+from ...mixsa_core.diffusion.features import BlockOptions, grid_of
+from ...mixsa_core.diffusion.mixing import Mixer, MixOptions, Style
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.features import BlockOptions, grid_of
-from ...mixsa_core.mixing import Mixer, MixOptions, Style
 from .inversion import Inversion
 from .models import require_same_model, require_sd1
 

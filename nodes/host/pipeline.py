@@ -14,14 +14,17 @@ from comfy.model_patcher import ModelPatcher
 from comfy.sd import CLIP, VAE
 from torch import Tensor
 
-from ...mixsa_core import tiles
-from ...mixsa_core.cache import OwnedCache, Value
-from ...mixsa_core.drawing import prepare_drawing, strokes_of
+from ...mixsa_core.diffusion.features import PAPER_LAYERS
+from ...mixsa_core.diffusion.mixing import MixOptions
+from ...mixsa_core.diffusion.presets import PRESETS
 from ...mixsa_core.errors import MixSAError, require_within_limits
-from ...mixsa_core.features import PAPER_LAYERS
-from ...mixsa_core.finish import PAPER_THRESHOLD, finish
-from ...mixsa_core.mixing import MixOptions
-from ...mixsa_core.pictures import (
+from ...mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
+from ...mixsa_core.jobs import tiles
+from ...mixsa_core.jobs.cache import OwnedCache, Value
+from ...mixsa_core.jobs.settings import Settings
+from ...mixsa_core.pictures.levelling import prepare_drawing, strokes_of
+from ...mixsa_core.pictures.strokes import Strokes
+from ...mixsa_core.pictures.tensors import (
     Size,
     digest,
     masks_for,
@@ -34,9 +37,6 @@ from ...mixsa_core.pictures import (
     to_rgb,
     working_size,
 )
-from ...mixsa_core.presets import PRESETS
-from ...mixsa_core.settings import Settings
-from ...mixsa_core.strokes import Strokes
 from .detectors import find_outline, find_subject
 from .diffusion import decode_grey, feature_bytes, invert, sample
 from .inversion import Conditioning, Inversion

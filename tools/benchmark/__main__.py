@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from comfyui_mixsa.mixsa_core.settings import WORKING_SIDE
+from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 
 from .. import random_weights
 from ..host import device_flags, import_host

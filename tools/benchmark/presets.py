@@ -9,13 +9,13 @@ import comfy.model_management
 import comfy.sd
 import torch
 
-from comfyui_mixsa.mixsa_core.client import node_id, set_inputs
-from comfyui_mixsa.mixsa_core.files import to_pillow
-from comfyui_mixsa.mixsa_core.finish import PAPER_THRESHOLD, finish
-from comfyui_mixsa.mixsa_core.mixing import PAPER_BETA, PAPER_ZETA
-from comfyui_mixsa.mixsa_core.outline import DEFAULT_THRESHOLD
-from comfyui_mixsa.mixsa_core.pictures import to_grey, to_rgb
-from comfyui_mixsa.mixsa_core.presets import PRESETS
+from comfyui_mixsa.cli.client import node_id, set_inputs
+from comfyui_mixsa.mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
+from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
+from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
+from comfyui_mixsa.mixsa_core.lines.outline import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey, to_rgb
 from comfyui_mixsa.nodes.host.detectors import find_outline
 
 from .. import samples

@@ -16,10 +16,10 @@ from controlnet_aux.teed.ted import TED
 from PIL import Image
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.client import Graph
-from comfyui_mixsa.mixsa_core.files import from_pillow, to_pillow
-from comfyui_mixsa.mixsa_core.networks.weights import NETWORKS
-from comfyui_mixsa.mixsa_core.pictures import resize
+from comfyui_mixsa.cli.client import Graph
+from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
+from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.host.detectors import find_outline
 
 from .. import samples

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import torch
 
-from comfyui_mixsa.mixsa_core.client import Graph
+from comfyui_mixsa.cli.client import Graph
 
 from ..server import Server, peak_memory
 

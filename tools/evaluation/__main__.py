@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.settings import WORKING_SIDE
+from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 
 from ..host import device_flags, import_host
 

@@ -14,9 +14,9 @@ from torch import Tensor
 from comfyui_mixsa.mixsa_core.concepts.concept import Concept
 from comfyui_mixsa.mixsa_core.concepts.examples import Pair
 from comfyui_mixsa.mixsa_core.concepts.sketch import DualSketch
-from comfyui_mixsa.mixsa_core.files import to_pillow
-from comfyui_mixsa.mixsa_core.pictures import resize, resize_masks
-from comfyui_mixsa.mixsa_core.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize, resize_masks
 from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPrompt
 from comfyui_mixsa.nodes.concepts.training import TrainConcept
 

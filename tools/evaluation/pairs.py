@@ -14,10 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.dataset import list_entries
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.files import read_picture
-from comfyui_mixsa.mixsa_core.pictures import to_rgb
+from comfyui_mixsa.mixsa_core.jobs.folder import list_entries
+from comfyui_mixsa.mixsa_core.pictures.files import read_picture
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 
 from .. import drawings
 

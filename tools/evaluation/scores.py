@@ -22,7 +22,7 @@ from torchmetrics.image import (
     LearnedPerceptualImagePatchSimilarity,
 )
 
-from comfyui_mixsa.mixsa_core.strokes import measure_strokes, stroke_field, thin
+from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes, stroke_field, thin
 
 NEAR_PIXELS = 3
 KID_SUBSET = 100

@@ -7,10 +7,16 @@ from typing import Any
 from PIL import Image
 from torchmetrics.functional.image import peak_signal_noise_ratio
 
-from comfyui_mixsa.mixsa_core.drawing import prepare_drawing
-from comfyui_mixsa.mixsa_core.files import to_pillow
-from comfyui_mixsa.mixsa_core.pictures import resize, resize_masks, size_of, to_grey, working_size
-from comfyui_mixsa.mixsa_core.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.levelling import prepare_drawing
+from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.pictures.tensors import (
+    resize,
+    resize_masks,
+    size_of,
+    to_grey,
+    working_size,
+)
 
 from . import scores
 from .pairs import Pair

@@ -10,14 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.drawing import strokes_of
-from comfyui_mixsa.mixsa_core.features import PAPER_LAYERS
-from comfyui_mixsa.mixsa_core.finish import PAPER_THRESHOLD, finish
-from comfyui_mixsa.mixsa_core.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
-from comfyui_mixsa.mixsa_core.outline import DEFAULT_THRESHOLD
-from comfyui_mixsa.mixsa_core.pictures import to_grey, to_rgb
-from comfyui_mixsa.mixsa_core.presets import PRESETS
-from comfyui_mixsa.mixsa_core.strokes import redraw
+from comfyui_mixsa.mixsa_core.diffusion.features import PAPER_LAYERS
+from comfyui_mixsa.mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
+from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
+from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
+from comfyui_mixsa.mixsa_core.lines.outline import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.pictures.levelling import strokes_of
+from comfyui_mixsa.mixsa_core.pictures.strokes import redraw
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey, to_rgb
 from comfyui_mixsa.nodes.host.detectors import find_outline
 from comfyui_mixsa.nodes.host.diffusion import decode_grey, invert, sample
 from comfyui_mixsa.nodes.host.inversion import Inversion

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from comfyui_mixsa.mixsa_core.client import Graph
+from comfyui_mixsa.cli.client import Graph
 
 from ..checkpoints import SD15, SKETCH_ADAPTER
 

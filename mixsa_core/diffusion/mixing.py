@@ -13,9 +13,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MixSAError
+from ..errors import MixSAError
+from ..pictures.tensors import Size, require_pairing, resize_masks
 from .features import BlockOptions, Features, decoder_layer, grid_of, regrid, sigma_of
-from .pictures import Size, require_pairing, resize_masks
 
 PAPER_ZETA = 0.4
 PAPER_BETA = 0.5

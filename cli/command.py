@@ -7,10 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
+from ..mixsa_core.diffusion.presets import PRESETS
 from .client import PACK, Client, WorkflowError, set_inputs
-from .presets import PRESETS
 
-PACK_FILES = ("__init__.py", "nodes", "mixsa_core", "workflows", "web")
+PACK_FILES = ("__init__.py", "cli", "nodes", "mixsa_core", "workflows", "web")
 
 
 def copy_pack(destination: Path) -> None:

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from torch import Tensor
 
-from ..strokes import traceable_field
+from ...pictures.strokes import traceable_field
 from .centerline import trace_centerlines
 from .paths import Path, simplified
 

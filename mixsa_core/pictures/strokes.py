@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .errors import MixSAError
+from ..errors import MixSAError
 
 Bitmap = NDArray[np.bool_]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..strokes import Bitmap
+from ...pictures.strokes import Bitmap
 from .paths import Path
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from .errors import MixSAError
+from ..errors import MixSAError
 
 MAX_VALUES = 8
 GAP = 6

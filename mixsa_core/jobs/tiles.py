@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor
 
-from .pictures import Size
+from ..pictures.tensors import Size
 
 Window = tuple[slice, slice]
 

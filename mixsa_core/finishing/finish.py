@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .pictures import Size, resize
+from ..pictures.tensors import Size, resize
 
 MODES = ("paper", "two_level")
 PAPER_THRESHOLD = 230

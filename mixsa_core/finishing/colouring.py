@@ -7,7 +7,7 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
-from .pictures import Size
+from ..pictures.tensors import Size
 from .vector.centerline import trace_centerlines
 from .vector.paths import Path, length_of, resampled
 

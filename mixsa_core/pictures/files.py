@@ -12,8 +12,8 @@ import torch
 from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
-from .errors import MixSAError, require_within_limits
-from .pictures import opaque_rgb
+from ..errors import MixSAError, require_within_limits
+from .tensors import opaque_rgb
 
 # Pillow would also hand PostScript to Ghostscript, which a stranger's file must not reach.
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM")

@@ -16,8 +16,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 from torch import Tensor
 
-from .errors import MixSAError, NoSubjectError
-from .files import inside, read_picture, to_pillow, written_whole
+from ..errors import MixSAError, NoSubjectError
+from ..pictures.files import inside, read_picture, to_pillow, written_whole
 
 FORMAT_VERSION = 1
 MANIFEST = "mixsa-manifest.json"

@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MixSAError, require_within_limits
-from .pictures import (
+from ..errors import MixSAError, require_within_limits
+from .strokes import Strokes, measure_strokes
+from .tensors import (
     MIN_WORKING_SIDE,
     Size,
     resize,
@@ -17,7 +18,6 @@ from .pictures import (
     to_rgb,
     working_size,
 )
-from .strokes import Strokes, measure_strokes
 
 FITS = ("scale", "crop")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, MixOptions
-from .outline import DEFAULT_THRESHOLD
+from ..diffusion.mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, MixOptions
+from ..lines.outline import DEFAULT_THRESHOLD
 
 WORKING_SIDE = 512
 

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .pictures import Size, resize, resize_masks, size_of, to_grey
+from ..pictures.tensors import Size, resize, resize_masks, size_of, to_grey
 
 Network = Callable[[Tensor], Tensor]
 Detector = Callable[[Tensor, float], Tensor]

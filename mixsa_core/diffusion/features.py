@@ -16,8 +16,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MixSAError
-from .pictures import Size
+from ..errors import MixSAError
+from ..pictures.tensors import Size
 
 ATTENTION_LAYERS = range(3, 12)
 PAPER_LAYERS = (10, 11)

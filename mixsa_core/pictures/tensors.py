@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .errors import MixSAError, require_finite, require_within_limits
+from ..errors import MixSAError, require_finite, require_within_limits
 
 Size = tuple[int, int]
 """Height and width."""

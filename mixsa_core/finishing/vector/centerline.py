@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from ..strokes import Bitmap, thin, traceable_field
+from ...pictures.strokes import Bitmap, thin, traceable_field
 from .paths import Path, in_pen_order, simplified, smoothed
 from .skeleton import Branch, branches_of
 

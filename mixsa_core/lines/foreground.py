@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from .errors import NoSubjectError
+from ..errors import NoSubjectError
+from ..pictures.tensors import resize, resize_masks, size_of
 from .outline import Network
-from .pictures import resize, resize_masks, size_of
 
 SEGMENTERS = ("u2net", "u2netp")
 INPUT_SIZE = (320, 320)

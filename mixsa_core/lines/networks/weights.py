@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from ..errors import MixSAError
+from ...errors import MixSAError
 from .hed import HED
 from .teed import TEED
 from .u2net import fold_batch_norm, u2net, u2netp

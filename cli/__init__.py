@@ -1,0 +1,1 @@
+"""The `mixsa` command and its HTTP client. Neither needs torch."""

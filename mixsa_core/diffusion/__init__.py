@@ -1,0 +1,1 @@
+"""The mixture of self-attention in Stable Diffusion, and its solvers."""

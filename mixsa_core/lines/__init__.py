@@ -1,0 +1,1 @@
+"""Finding a photo's lines and its subject."""

@@ -1,0 +1,1 @@
+"""Pictures as tensors and files, and drawings as ink on paper."""
