@@ -10,6 +10,8 @@ from typing import Any
 
 import requests
 
+from ..mixsa_core.diffusion.presets import INSTANT
+
 PACK = Path(__file__).resolve().parent.parent
 POLL_SECONDS = 0.02
 TIMEOUT_SECONDS = 120
@@ -85,6 +87,10 @@ class Client:
     def sketch_graph(self, photo: Path, reference: Path, **settings: Any) -> Graph:
         """The one-node workflow, with these two pictures uploaded."""
         graph = shipped("mixsa_sketch")
+        if settings.get("preset") == INSTANT:  # The server would check that the checkpoint exists.
+            del graph[node_id(graph, "Checkpoint")]
+            for name in ("model", "clip", "vae"):
+                del graph[node_id(graph, "MixSA Sketch")]["inputs"][name]
         set_inputs(graph, "Photo", image=self.upload(photo))
         set_inputs(graph, "Reference", image=self.upload(reference))
         set_inputs(graph, "MixSA Sketch", **settings)

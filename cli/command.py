@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from ..mixsa_core.diffusion.presets import PRESETS
+from ..mixsa_core.diffusion.presets import INSTANT, PRESET_NAMES
 from .client import PACK, Client, WorkflowError, set_inputs
 
 PACK_FILES = ("__init__.py", "cli", "nodes", "mixsa_core", "workflows", "web")
@@ -42,7 +42,7 @@ def sketch(
         sys.exit(f"{output} must be a new .png file, in a folder that exists.")
     client = Client(server)
     graph = client.sketch_graph(photo, reference, **settings)
-    if checkpoint:
+    if checkpoint and settings.get("preset") != INSTANT:
         set_inputs(graph, "Checkpoint", ckpt_name=checkpoint)
     output.write_bytes(client.run(graph)["Save sketch"][0])
 
@@ -62,11 +62,12 @@ def main(arguments: list[str] | None = None) -> None:
     command.add_argument("--server", default="http://127.0.0.1:8188", help="default: %(default)s")
     command.add_argument("--checkpoint", help="its name in that ComfyUI; default: SD1.5")
     unset = argparse.SUPPRESS  # The workflow's own value stands.
-    command.add_argument("--preset", choices=PRESETS, default=unset)
+    command.add_argument("--preset", choices=PRESET_NAMES, default=unset)
     command.add_argument("--zeta", type=float, default=unset, help="0 to 1: more of the reference")
     command.add_argument("--beta", type=float, default=unset, help="0 to 1: more of the photo")
     command.add_argument("--size", type=int, default=unset, help="the working size")
-    command.add_argument("--match-strokes", action="store_true", default=unset)
+    command.add_argument("--detector", default=unset, help="teed, hed, canny or flow")
+    command.add_argument("--match-strokes", action=argparse.BooleanOptionalAction, default=unset)
     command.set_defaults(run=sketch)
 
     values = vars(parser.parse_args(arguments))

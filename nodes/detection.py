@@ -6,12 +6,22 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..mixsa_core.jobs.page import Page
 from ..mixsa_core.jobs.settings import WORKING_SIDE
-from ..mixsa_core.lines.foreground import SEGMENTERS
-from ..mixsa_core.pictures.levelling import strokes_of
-from ..mixsa_core.pictures.tensors import masks_for, on_white, opaque_rgb, require_pairing, to_grey
+from ..mixsa_core.lines.detectors import Detector
+from ..mixsa_core.lines.foreground import SEGMENTERS, subject_masks
+from ..mixsa_core.lines.outline import draw_outline
+from ..mixsa_core.pictures.tensors import (
+    masks_for,
+    on_white,
+    opaque_rgb,
+    paired,
+    size_of,
+    working_size,
+)
 from . import sockets
-from .host.detectors import find_outline, find_subject
+from .brush import brush_batch
+from .host import detectors
 from .host.progress import tracked
 
 
@@ -31,7 +41,8 @@ class EdgeInit(io.ComfyNode):
                 io.Image.Input(
                     "reference",
                     optional=True,
-                    tooltip="Gives the outline this drawing's line width, in pixels, and its tone.",
+                    tooltip="Draws the photo with this drawing's marks and shading, as "
+                    "Brush Transfer does, in place of the paper's plain outline.",
                 ),
                 sockets.working_side("resolution", optional=True),
             ],
@@ -50,20 +61,18 @@ class EdgeInit(io.ComfyNode):
     ) -> io.NodeOutput:
         photos = opaque_rgb(image)
         masks = masks_for(photos, mask)
-        strokes = []
+        find, size = Detector(detector, threshold, detectors.network), size_of(photos)
         if reference is not None:
-            require_pairing(len(reference), len(photos), "references")
-            strokes = [strokes_of(grey) for grey in to_grey(opaque_rgb(reference))]
+
+            def page(index: int) -> Page:
+                subject = paired(masks, index)
+                return Page(working_size(size, resolution), paired(photos, index), subject=subject)
+
+            return io.NodeOutput(brush_batch(page, len(photos), size, reference, resolution, find))
         outlines = torch.empty(photos.shape)
         for index in tracked(range(len(photos))):
-            outlines[index] = find_outline(
-                photos[index, None],
-                detector,
-                threshold,
-                resolution,
-                None if masks is None else masks[index, None],
-                strokes[index % len(strokes)] if strokes else None,
-            )[..., None]
+            outline = draw_outline(photos[index, None], find, resolution, paired(masks, index))
+            outlines[index] = outline[..., None]
         return io.NodeOutput(outlines)
 
 
@@ -92,5 +101,6 @@ class U2NetMask(io.ComfyNode):
     @classmethod
     def execute(cls, image: Tensor, network: str) -> io.NodeOutput:
         photos = opaque_rgb(image)
-        masks = torch.cat([find_subject(photo, network) for photo in tracked(photos.split(1))])
+        segmenter = detectors.network(network)
+        masks = torch.cat([subject_masks(photo, segmenter) for photo in tracked(photos.split(1))])
         return io.NodeOutput(masks, on_white(photos, masks))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import attention, contact_sheet, detection, finishing, pictures, sampling, sketch
+from . import attention, brush, contact_sheet, detection, finishing, pictures, sampling, sketch
 from .concepts import conditioning, sketches, storage, training
 from .host.detectors import register_model_folder
 
@@ -16,6 +16,7 @@ NODES: list[type[io.ComfyNode]] = [
     pictures.PrepareDrawing,
     detection.EdgeInit,
     detection.U2NetMask,
+    brush.BrushTransfer,
     sampling.DDIMInvert,
     attention.CaptureRefAttention,
     attention.MixQueries,
@@ -39,5 +40,6 @@ NODES: list[type[io.ComfyNode]] = [
 class MixSAExtension(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         register_model_folder()
+        pictures.install_starters()
         storage.register_concept_folders()
         return NODES

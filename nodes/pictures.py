@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import logging
+import shutil
 from pathlib import Path
 
 import folder_paths
@@ -10,10 +12,25 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..mixsa_core.errors import MixSAError, require_within_limits
-from ..mixsa_core.pictures.files import inside, read_picture
+from ..mixsa_core.pictures.files import inside, read_picture, written_whole
 from ..mixsa_core.pictures.levelling import prepare_drawing
 from ..mixsa_core.pictures.tensors import opaque_rgb, resize, size_of, working_size
 from . import sockets
+
+STARTERS = Path(__file__).resolve().parent.parent / "workflows" / "starters"
+STARTERS_FOLDER = "mixsa"
+
+
+def install_starters() -> None:
+    """The page previews only what is in the input folder. A file that is there is left alone."""
+    folder = Path(folder_paths.get_input_directory(), STARTERS_FOLDER)
+    try:
+        for file in STARTERS.iterdir():
+            if not (folder / file.name).exists():
+                with written_whole(folder / file.name) as partial:
+                    shutil.copyfile(file, partial)
+    except OSError as error:  # A read-only input folder must not keep the nodes from loading.
+        logging.warning("MixSA could not copy its starter pictures: %s", error)
 
 
 class LoadPicture(io.ComfyNode):
@@ -21,6 +38,7 @@ class LoadPicture(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         folder = Path(folder_paths.get_input_directory())
         names = [file.name for file in folder.glob("*") if file.is_file()]
+        names += [f"{STARTERS_FOLDER}/{file.name}" for file in folder.glob(f"{STARTERS_FOLDER}/*")]
         return io.Schema(
             node_id="MixSALoadPicture",
             display_name="Load Picture",

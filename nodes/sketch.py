@@ -6,41 +6,51 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
+import comfy.model_management
 import folder_paths
 import torch
-from comfy.model_patcher import ModelPatcher
-from comfy.sd import CLIP, VAE
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..mixsa_core.diffusion.presets import PRESETS
+from ..mixsa_core.brush.transfer import LOOK
+from ..mixsa_core.diffusion.presets import INSTANT, PRESET_NAMES
+from ..mixsa_core.errors import MixSAError
 from ..mixsa_core.jobs.folder import FolderJob
 from ..mixsa_core.jobs.settings import Settings
+from ..mixsa_core.jobs.sketcher import Sketcher
 from ..mixsa_core.lines.foreground import SEGMENTERS
 from ..mixsa_core.pictures.files import from_pillow, inside, to_pillow
-from ..mixsa_core.pictures.tensors import digest
+from ..mixsa_core.pictures.tensors import digest, opaque_rgb
 from . import sockets
+from .host.detectors import network
+from .host.diffuser import Checkpoint, Diffuser
 from .host.graph import describe_input
 from .host.models import fingerprint
-from .host.pipeline import Sketcher
 from .host.progress import Progress
 
 # One size for every worker, since collectors join the workers' images into a batch.
 PREVIEW_SIZE = (256, 256)
+CHECKPOINT_INPUTS = ("model", "clip", "vae")
+UNUSED = "The instant preset does not load it."
 
 
 def _inputs(*photos: io.Input) -> list[io.Input]:
     return [
-        io.Model.Input("model", tooltip="An SD1.x model, with any LoRA."),
-        io.Clip.Input("clip", tooltip="The checkpoint's text encoder."),
-        io.Vae.Input("vae", tooltip="The checkpoint's VAE."),
+        io.Model.Input(
+            "model", optional=True, lazy=True, tooltip=f"An SD1.x model, with any LoRA. {UNUSED}"
+        ),
+        io.Clip.Input(
+            "clip", optional=True, lazy=True, tooltip=f"The checkpoint's text encoder. {UNUSED}"
+        ),
+        io.Vae.Input("vae", optional=True, lazy=True, tooltip=f"The checkpoint's VAE. {UNUSED}"),
         *photos,
         io.Image.Input("reference", tooltip="The drawing whose strokes to use."),
         io.Combo.Input(
             "preset",
-            options=list(PRESETS),
-            tooltip="paper is the published procedure. balanced and fast come close to it with "
-            "about a quarter and a tenth of the work.",
+            options=list(PRESET_NAMES),
+            tooltip="instant needs no checkpoint, and takes about a second. The others go on with "
+            "Stable Diffusion: paper in the published steps, balanced and fast in about a quarter "
+            "and a tenth of them.",
         ),
         sockets.zeta(),
         sockets.beta(),
@@ -55,7 +65,8 @@ def _inputs(*photos: io.Input) -> list[io.Input]:
             "match_strokes",
             default=Settings.match_strokes,
             optional=True,
-            tooltip="Starts from an outline that has the reference's line width and tone.",
+            tooltip="Stable Diffusion starts from the instant drawing. Off, it starts from the "
+            "paper's plain outline.",
         ),
         sockets.detector(optional=True),
         sockets.edge_threshold("edge_threshold", optional=True),
@@ -76,7 +87,36 @@ def _inputs(*photos: io.Input) -> list[io.Input]:
     ]
 
 
-class Sketch(io.ComfyNode):
+def _sketcher(reference: Tensor, values: dict[str, Any]) -> Sketcher:
+    parts = {name: values.get(name) for name in CHECKPOINT_INPUTS}
+    settings = Settings(**{name: value for name, value in values.items() if name not in parts})
+    if len(reference) != 1:
+        raise MixSAError(
+            f"This node takes one reference, not {len(reference)}. "
+            "To blend several, chain Capture Ref Attention nodes."
+        )
+    reference, device = opaque_rgb(reference), comfy.model_management.get_torch_device()
+    if settings.preset == INSTANT:
+        return Sketcher(reference, settings, network, device, Progress().over)
+    if missing := [name for name, part in parts.items() if part is None]:
+        raise MixSAError(
+            f"The preset '{settings.preset}' runs Stable Diffusion. Connect {', '.join(missing)} "
+            f"from Load Checkpoint, or choose the preset '{INSTANT}', which needs none."
+        )
+    progress = Progress(parts["model"])
+    diffuser = Diffuser(Checkpoint(**parts), reference, settings, progress)
+    return Sketcher(reference, settings, network, device, progress.over, diffuser)
+
+
+class _LazyCheckpoint:
+    @classmethod
+    def check_lazy_status(cls, preset: str, **inputs: Any) -> list[str]:
+        # An input that waits to be computed is None; one that is not connected is absent.
+        waiting = [name for name in CHECKPOINT_INPUTS if inputs.get(name, ...) is None]
+        return [] if preset == INSTANT else waiting
+
+
+class Sketch(_LazyCheckpoint, io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -84,25 +124,26 @@ class Sketch(io.ComfyNode):
             display_name="MixSA Sketch",
             category=sockets.CATEGORY,
             description="Draws a photo in the strokes of a reference drawing.",
-            inputs=_inputs(io.Image.Input("image", tooltip="A photo, or a batch of frames.")),
+            inputs=[
+                *_inputs(io.Image.Input("image", tooltip="A photo, or a batch of frames.")),
+                io.Image.Input(
+                    "outline",
+                    optional=True,
+                    tooltip="The photo's lines from any pack, dark on light or light on dark. "
+                    "They take the detector's place.",
+                ),
+            ],
             outputs=[io.Image.Output(display_name="sketch")],
         )
 
     @classmethod
     def execute(
-        cls,
-        model: ModelPatcher,
-        clip: CLIP,
-        vae: VAE,
-        image: Tensor,
-        reference: Tensor,
-        **values: Any,
+        cls, image: Tensor, reference: Tensor, outline: Tensor | None = None, **values: Any
     ) -> io.NodeOutput:
-        sketcher = Sketcher(model, clip, vae, reference, Settings(**values), Progress(model))
-        return io.NodeOutput(sketcher.sketch_batch(image))
+        return io.NodeOutput(_sketcher(reference, values).sketch_batch(image, outline))
 
 
-class SketchFolder(io.ComfyNode):
+class SketchFolder(_LazyCheckpoint, io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         return io.Schema(
@@ -151,9 +192,6 @@ class SketchFolder(io.ComfyNode):
     @classmethod
     def execute(
         cls,
-        model: ModelPatcher,
-        clip: CLIP,
-        vae: VAE,
         input_folder: str,
         output_folder: str,
         shard_index: int,
@@ -161,18 +199,21 @@ class SketchFolder(io.ComfyNode):
         reference: Tensor,
         **values: Any,
     ) -> io.NodeOutput:
-        settings, progress = Settings(**values), Progress(model)
-        sketcher = Sketcher(model, clip, vae, reference, settings, progress)
-        record = dataclasses.asdict(settings, dict_factory=_with_digests)
-        record |= {"reference": digest(reference), "checkpoint": fingerprint(model)}
-        for name in ("model", "clip", "vae"):
-            record[name] = describe_input(cls.hidden.dynprompt, cls.hidden.unique_id, name)
+        sketcher = _sketcher(reference, values)
+        record = dataclasses.asdict(sketcher.settings, dict_factory=_with_digests)
+        record["reference"] = digest(reference)
+        if sketcher.settings.uses_brush:
+            record["brush_version"] = LOOK
+        if sketcher.diffusion:
+            record["checkpoint"] = fingerprint(values["model"])
+            for name in CHECKPOINT_INPUTS:
+                record[name] = describe_input(cls.hidden.dynprompt, cls.hidden.unique_id, name)
         job = FolderJob(
             inside(Path(folder_paths.get_input_directory()), input_folder),
             inside(Path(folder_paths.get_output_directory()), output_folder),
             record,
         )
-        entries = progress.over(job.shard(shard_index, shard_count))
+        entries = sketcher.over(job.shard(shard_index, shard_count))
         last = torch.ones(1, 1)
 
         def draw(photo: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from comfy_api.latest import io
 
 from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from ..mixsa_core.jobs.settings import WORKING_SIDE
-from ..mixsa_core.lines.outline import DEFAULT_THRESHOLD, DETECTORS
+from ..mixsa_core.lines.detectors import DEFAULT_THRESHOLD, DETECTORS
 from ..mixsa_core.pictures.levelling import FITS
 
 CATEGORY = "MixSA"
@@ -26,13 +26,15 @@ def fraction(name: str, default: float, tooltip: str, optional: bool = False) ->
 
 def zeta() -> io.Input:
     return fraction(
-        "zeta", PAPER_ZETA, "ζ: higher follows the reference more. Too high brings in its content."
+        "zeta", PAPER_ZETA, "ζ: higher follows the reference more, and the photo less exactly."
     )
 
 
 def beta() -> io.Input:
     return fraction(
-        "beta", PAPER_BETA, "β: higher keeps more of the photo's texture. 0 draws contours only."
+        "beta",
+        PAPER_BETA,
+        "β: higher brings in more of the photo's tone and texture. 0 draws lines only.",
     )
 
 
@@ -59,7 +61,8 @@ def detector(optional: bool = False) -> io.Input:
         options=list(DETECTORS),
         default="teed",
         optional=optional,
-        tooltip="teed draws fine lines, hed bold contours. canny needs no download.",
+        tooltip="teed draws fine lines, hed bold contours. flow and canny need no download, "
+        "and flow's lines are the better ones.",
     )
 
 

@@ -19,6 +19,7 @@ COMMANDS = {
     "evaluate": ("tools.evaluation", "score a checkpoint on photo and sketch pairs"),
     "benchmark": ("tools.benchmark", "time the nodes beside the paper's procedure and their peers"),
     "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
+    "starters": ("tools.starters", "draw the starter references again"),
     "train-miniature": ("tools.miniature.train", "train the miniature model again"),
     "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
 }

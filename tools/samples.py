@@ -8,17 +8,24 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize, to_rgb
 
 from . import drawings
+from .environment import ROOT
 
 PHOTOS = ("astronaut", "camera", "chelsea", "coffee", "rocket")
+STARTERS = ROOT / "workflows" / "starters"
+MEDIA = ("pen", "pencil", "brush", "hatching")
 
 
 def photo(name: str, size: Size | None = None) -> Tensor:
     image = from_pillow(Image.fromarray(getattr(skimage.data, name)()))
     return resize(image, size) if size else image
+
+
+def starter(medium: str) -> Tensor:
+    return read_picture(STARTERS / f"{medium}.png")
 
 
 def drawing(style: str, side: int, seed: int = 0) -> Tensor:

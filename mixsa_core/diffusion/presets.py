@@ -22,3 +22,7 @@ PRESETS = {
     "balanced": Preset("retrace", 16, 14, 10),
     "fast": Preset("retrace", 6, 4, 3),
 }
+
+# The brush alone, with no UNet evaluation at all.
+INSTANT = "instant"
+PRESET_NAMES = (*PRESETS, INSTANT)

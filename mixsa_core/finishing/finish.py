@@ -8,10 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..pictures.tensors import Size, resize
+from ..pictures.tensors import Size, resize_grey
 
 MODES = ("paper", "two_level")
 PAPER_THRESHOLD = 230
+# Stable Diffusion's VAE gives white back as 0.98 or a little more.
+VAE_PAPER = 0.97
 
 # Fixed, and not fitted to each picture, so that the frames of a video do not flicker.
 CONTRAST = 1.15
@@ -25,11 +27,19 @@ def finish(grey: Tensor, mode: str, threshold: int, size: Size | None = None) ->
     """Smooths, raises the contrast and whitens. Enlarging before whitening keeps edges sharp."""
     grey = bilateral(grey)
     if size is not None:
-        grey = resize(grey[None, ..., None], size)[0, ..., 0]
+        grey = resize_grey(grey, size)
     pivot = PAPER_THRESHOLD / 255
     grey = grey.sub_(pivot).mul_(CONTRAST).add_(pivot).clamp_(0, 1)
     paper = grey > (min(threshold, 254) + 0.5) / 255
     return paper.float() if mode == "two_level" else grey.masked_fill_(paper, 1)
+
+
+def light_finish(grey: Tensor, start: Tensor, size: Size) -> Tensor:
+    """Only whitens, and least where the `start` has ink: smoothing would smear its hatching."""
+    drawn = F.max_pool2d((start < 1).float()[None], 3, 1, 1)[0] > 0
+    paper = grey > torch.where(drawn, VAE_PAPER, PAPER_THRESHOLD / 255)
+    ink = resize_grey((1 - grey).masked_fill_(paper, 0), size)
+    return 1 - ink.masked_fill_(ink < 1 - VAE_PAPER, 0)
 
 
 def bilateral(grey: Tensor) -> Tensor:

@@ -7,6 +7,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
+import psutil
+
 
 class Sized(Protocol):
     @property
@@ -43,3 +45,7 @@ class OwnedCache:
         for slot in list(self._entries):
             if slot[0] is owner:
                 self._entries.pop(slot, None)
+
+
+# The host cannot cache what happens inside a node.
+CACHE = OwnedCache(budget=min(4 * 2**30, psutil.virtual_memory().total // 8))

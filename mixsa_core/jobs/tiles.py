@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -20,11 +20,10 @@ def windows(page: Size, side: int) -> list[Window]:
     return [(rows, columns) for rows in _spans(page[0], side) for columns in _spans(page[1], side)]
 
 
-def assemble(page: Size, tiles: Iterable[Window], draw: Callable[[Window], Tensor]) -> Tensor:
+def assemble(page: Size, tiles: Iterable[tuple[Window, Tensor]]) -> Tensor:
     """Fades each tile into its neighbours. Only the page and one tile are held at a time."""
     ink, total = torch.zeros(page), torch.zeros(page)
-    for window in tiles:
-        tile = draw(window)
+    for window, tile in tiles:
         weight = _fade(tile.shape[0])[:, None] * _fade(tile.shape[1])
         ink[window].addcmul_(weight, 1 - tile)
         total[window] += weight

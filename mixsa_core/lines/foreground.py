@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ..errors import NoSubjectError
 from ..pictures.tensors import resize, resize_masks, size_of
-from .outline import Network
+from .detectors import Network
 
 SEGMENTERS = ("u2net", "u2netp")
 INPUT_SIZE = (320, 320)

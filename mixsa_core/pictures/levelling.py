@@ -7,7 +7,6 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import MixSAError, require_within_limits
-from .strokes import Strokes, measure_strokes
 from .tensors import (
     MIN_WORKING_SIDE,
     Size,
@@ -39,12 +38,6 @@ def prepare_drawing(images: Tensor, side: int, fit: str, level: bool) -> Tensor:
     for grey in greys:
         _require_marks(grey)
     return to_rgb(torch.stack([level_paper(grey) for grey in greys])) if level else fitted
-
-
-def strokes_of(grey: Tensor) -> Strokes:
-    """Measures a drawing as it was scanned."""
-    _require_marks(grey)
-    return measure_strokes(level_paper(grey))
 
 
 def _require_marks(grey: Tensor) -> None:

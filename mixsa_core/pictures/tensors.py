@@ -70,6 +70,11 @@ def require_pairing(count: int, pictures: int, what: str) -> None:
         )
 
 
+def paired(batch: Tensor | None, index: int) -> Tensor | None:
+    """What goes with the picture at `index`, as a batch of one."""
+    return None if batch is None else batch[index % len(batch), None]
+
+
 def to_grey(images: Tensor) -> Tensor:
     # Weighing the ink, not the light, keeps white exactly 1.
     red, green, blue = images.unbind(-1)
@@ -89,11 +94,19 @@ def resize(images: Tensor, size: Size) -> Tensor:
     return resized.movedim(1, -1).clamp_(0, 1)
 
 
+def resize_grey(grey: Tensor, size: Size) -> Tensor:
+    return resize(grey[None, ..., None], size)[0, ..., 0]
+
+
 def resize_masks(masks: Tensor, size: Size) -> Tensor:
     if size_of(masks) == size:
         return masks
     shrinks = size[0] < masks.shape[1] or size[1] < masks.shape[2]
     return F.interpolate(masks[:, None], size, mode="bilinear", antialias=shrinks)[:, 0]
+
+
+def scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
 def working_size(size: Size, side: int) -> Size:

@@ -1,4 +1,4 @@
-"""Edge and subject detection, with the networks under ComfyUI's memory manager."""
+"""The edge and subject networks, under ComfyUI's memory manager."""
 
 from __future__ import annotations
 
@@ -11,10 +11,8 @@ import torch
 from comfy.model_patcher import ModelPatcher
 from torch import Tensor
 
-from ...mixsa_core.lines import outline
-from ...mixsa_core.lines.foreground import subject_masks
+from ...mixsa_core.lines.detectors import Network
 from ...mixsa_core.lines.networks.weights import NETWORKS
-from ...mixsa_core.pictures.strokes import Strokes, redraw
 
 MODEL_FOLDER = "mixsa"
 # The widest activations: two 64-channel maps and their skips, in single precision.
@@ -27,26 +25,9 @@ def register_model_folder() -> None:
     )
 
 
-def find_outline(
-    image: Tensor,
-    detector: str,
-    threshold: float,
-    resolution: int,
-    mask: Tensor | None = None,
-    strokes: Strokes | None = None,
-) -> Tensor:
-    """The outline of one image, given with its batch dimension, as a grey."""
-    if detector == "canny":
-        detect: outline.Detector = outline.canny_detector
-    else:
-        reading = outline.teed_detector if detector == "teed" else outline.hed_detector
-        detect = reading(functools.partial(_run, detector))
-    lines = outline.draw_outline(image, detect, threshold, resolution, mask)[0]
-    return lines if strokes is None else redraw(lines, strokes)
-
-
-def find_subject(image: Tensor, network: str) -> Tensor:
-    return subject_masks(image, functools.partial(_run, network))
+def network(name: str) -> Network:
+    """It is found, or downloaded, when it is first run."""
+    return functools.partial(_run, name)
 
 
 def _run(name: str, rgb: Tensor) -> Tensor:
@@ -60,8 +41,7 @@ def _weights_file(name: str) -> Path:
     ours = [Path(folder) for folder in folder_paths.get_folder_paths(MODEL_FOLDER)]
     packs = folder_paths.get_folder_paths("custom_nodes")
     borrowed = [Path(folder, "comfyui_controlnet_aux", "ckpts") for folder in packs]
-    weights = NETWORKS[name].weights
-    return weights.find(ours + borrowed) or weights.download(ours[0])
+    return NETWORKS[name].weights.find(ours + borrowed) or NETWORKS[name].download(ours[0])
 
 
 @functools.cache

@@ -27,10 +27,12 @@ def tracked(items: Sequence[Item]) -> Iterator[Item]:
 
 
 class Progress:
-    """Counts UNet steps through nested jobs: files, their tiles, and those tiles' stages."""
+    """Counts through nested jobs: files, their tiles, and those tiles' stages."""
 
-    def __init__(self, model: ModelPatcher) -> None:
-        self._show = latent_preview.prepare_callback(model, TICKS)
+    def __init__(self, model: ModelPatcher | None = None) -> None:
+        """With a model the bar moves by its steps, and without one by the jobs that are done."""
+        self._show = latent_preview.prepare_callback(model, TICKS) if model else None
+        self._bar = None if model else comfy.utils.ProgressBar(TICKS)
         self._start, self._span = 0.0, 1.0
 
     def over(self, items: Sequence[Item]) -> Iterator[Item]:
@@ -46,10 +48,13 @@ class Progress:
         self._start, self._span = start + span * index / count, span / count
         try:
             yield
+            if self._bar:
+                self._bar.update_absolute(round(TICKS * (self._start + self._span)))
         finally:
             self._start, self._span = start, span
 
     def step(self, done: int, steps: int, denoised: Tensor) -> None:
         comfy.model_management.throw_exception_if_processing_interrupted()
         ticks = round(TICKS * (self._start + self._span * done / steps))
-        self._show(ticks - 1, denoised, None, TICKS)
+        if self._show:
+            self._show(ticks - 1, denoised, None, TICKS)

@@ -20,7 +20,7 @@ from ..server import serve
 def main() -> None:
     parser = argparse.ArgumentParser("run.py benchmark", description=__doc__)
     parser.add_argument(
-        "part", nargs="?", choices=("presets", "nodes", "concepts"), default="presets"
+        "part", nargs="?", choices=("presets", "instant", "nodes", "concepts"), default="presets"
     )
     parser.add_argument("--size", type=int, default=WORKING_SIDE, help="for presets and concepts")
     parser.add_argument(
@@ -31,16 +31,16 @@ def main() -> None:
     import_host(*device_flags(), *flags)
     import comfy.model_management as host
 
-    from . import concepts, presets, single_nodes
+    from . import concepts, instant, presets, single_nodes
 
     device = host.get_torch_device_name(host.get_torch_device())
     print(
         f"{platform.machine()}, {device}, {torch.get_num_threads()} threads, torch "
         f"{torch.__version__}"
     )
-    checkpoint = (
-        arguments.checkpoint or random_weights.full_size_folder() / random_weights.CHECKPOINT
-    )
+    checkpoint = arguments.checkpoint
+    if arguments.part in ("presets", "concepts") and not checkpoint:
+        checkpoint = random_weights.full_size_folder() / random_weights.CHECKPOINT
     if arguments.part == "concepts":
         concepts.run(
             checkpoint, random_weights.full_size_folder() / random_weights.ADAPTER, arguments.size
@@ -49,9 +49,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as base:
         Path(base, "custom_nodes").mkdir()
         shutil.copy(Path(__file__).with_name("probes.py"), Path(base, "custom_nodes"))
-        with serve(Path(base), *flags, models=checkpoint.parent) as server:
+        with serve(Path(base), *flags, models=checkpoint and checkpoint.parent) as server:
             if arguments.part == "nodes":
                 single_nodes.run(server, arguments.only)
+            elif arguments.part == "instant":
+                instant.run(server)
             else:
                 presets.run(server, checkpoint, arguments.size)
 

@@ -13,10 +13,10 @@ from comfyui_mixsa.cli.client import node_id, set_inputs
 from comfyui_mixsa.mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
 from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
-from comfyui_mixsa.mixsa_core.lines.outline import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.lines.detectors import DEFAULT_THRESHOLD
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
-from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey, to_rgb
-from comfyui_mixsa.nodes.host.detectors import find_outline
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey
+from comfyui_mixsa.nodes.detection import EdgeInit
 
 from .. import samples
 from ..literal import LiteralMixSA, diffusers_unet
@@ -33,7 +33,7 @@ def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
     inverted = []
 
     def invert(literal: LiteralMixSA) -> None:
-        outline = to_rgb(find_outline(photo, "teed", DEFAULT_THRESHOLD, side)[None])
+        outline = EdgeInit.execute(photo, "teed", DEFAULT_THRESHOLD, resolution=side)[0]
         for picture in (outline, reference, photo):
             latent = model.model.process_latent_in(vae.encode(picture)).to(prompt.device)
             inverted.append(literal.invert(latent, prompt, record=picture is not outline))

@@ -20,7 +20,7 @@ from comfyui_mixsa.cli.client import Graph
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
 from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, to_pillow
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
-from comfyui_mixsa.nodes.host.detectors import find_outline
+from comfyui_mixsa.nodes.detection import EdgeInit
 
 from .. import samples
 from ..environment import model_folders
@@ -36,6 +36,7 @@ CASES: dict[str, tuple[str, dict[str, Any], str]] = {
     "teed": ("MixSAEdgeInit", {"detector": "teed", "threshold": 0.55}, "photo"),
     "hed": ("MixSAEdgeInit", {"detector": "hed", "threshold": 0.55}, "photo"),
     "canny": ("MixSAEdgeInit", {"detector": "canny", "threshold": 0.55}, "photo"),
+    "flow": ("MixSAEdgeInit", {"detector": "flow", "threshold": 0.55}, "photo"),
     "u2netp": ("MixSAU2NetMask", {"network": "u2netp"}, "photo"),
     "Prepare Photo": ("MixSAPreparePhoto", {"size": 512}, "photo"),
     "Prepare Drawing": (
@@ -96,7 +97,7 @@ def run(server: Server, names: list[str]) -> None:
     photo = samples.photo("chelsea")
     kinds = {
         "photo": photo,
-        "sketch": find_outline(resize(photo, (512, 512)), "teed", 0.55, 512)[None, ..., None],
+        "sketch": EdgeInit.execute(resize(photo, (512, 512)), "teed", 0.55)[0],
     }
     for (kind, picture), (size, _) in itertools.product(kinds.items(), INPUTS.values()):
         to_pillow(resize(picture, size)[0].squeeze(-1)).save(server.input / f"{kind}{size[0]}.bmp")

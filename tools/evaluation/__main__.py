@@ -17,6 +17,22 @@ MINIATURE_SIDE = 128
 DRAWN_PAIRS = 12
 
 
+def _score_instant(arguments: argparse.Namespace) -> None:
+    from . import instant, pairs
+    from .vgg import VGG
+
+    if arguments.drawings:
+        folders = (arguments.folder, arguments.drawings)
+        photos, drawings = (sorted(folder.iterdir()) for folder in folders)
+        table, sheet = instant.against_drawings(photos[: arguments.limit], drawings, VGG())
+    else:
+        found = pairs.folder_pairs(arguments.folder)
+        matched = pairs.with_references(found, arguments.limit, arguments.seed)
+        table, sheet = instant.against_artists(matched, VGG())
+    sheet.save(file := arguments.output / f"evaluation-{arguments.folder.name}.png")
+    print(f"{table}\n\nSee {file}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("run.py evaluate", description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="default: pairs that we draw")
@@ -25,6 +41,10 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=1000, help="the most pairs to use")
     parser.add_argument("--seed", type=int, default=2024)
     parser.add_argument("--concepts", action="store_true", help="measure concept learning instead")
+    parser.add_argument("--instant", action="store_true", help="score the brush and its peers")
+    parser.add_argument(
+        "--drawings", type=Path, help="with --instant: references for a folder of bare photos"
+    )
     parser.add_argument("--output", type=Path, default=Path("output"), help="a folder")
     arguments = parser.parse_args()
     import_host(*device_flags())
@@ -37,6 +57,11 @@ def main() -> None:
     arguments.output.mkdir(parents=True, exist_ok=True)
     if arguments.concepts:
         concepts.report(arguments.output)
+        return
+    if arguments.instant:
+        if not arguments.folder:
+            parser.error("--instant needs a folder of real pictures")
+        _score_instant(arguments)
         return
     if set(arguments.rows or ()) - VARIANTS.keys():
         parser.error(f"the rows are {list(VARIANTS)}")

@@ -19,10 +19,11 @@ from torchmetrics.functional.image import (
 from torchmetrics.image import (
     FrechetInceptionDistance,
     KernelInceptionDistance,
-    LearnedPerceptualImagePatchSimilarity,
 )
 
-from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes, stroke_field, thin
+from comfyui_mixsa.mixsa_core.pictures.strokes import stroke_field, thin
+
+from .vgg import VGG
 
 NEAR_PIXELS = 3
 KID_SUBSET = 100
@@ -40,17 +41,6 @@ def outline_agreement(sketch: Tensor, outline: Tensor) -> float:
         for one, other in ((ours, theirs), (theirs, ours))
     )
     return 2 * precision * recall / max(precision + recall, 1e-9)
-
-
-def stroke_distance(sketch: Tensor, reference: Tensor) -> float:
-    """The relative gap in median width plus the gap in tone. A blank page has neither."""
-    wanted = measure_strokes(reference)
-    if not (stroke_field(1 - sketch.numpy()) > 0).any():
-        return 1 + wanted.tone
-    drawn = measure_strokes(sketch)
-    return abs(drawn.width - wanted.width) / max(drawn.width, wanted.width) + abs(
-        drawn.tone - wanted.tone
-    )
 
 
 def leak(sketch: Tensor, reference: Tensor, start: Tensor) -> float:
@@ -119,7 +109,7 @@ def _if_available(load: Callable[[], Any]) -> Any:
 
 
 def _lpips() -> Distance:
-    return LearnedPerceptualImagePatchSimilarity(normalize=True)
+    return VGG().lpips
 
 
 def _inception() -> nn.Module:

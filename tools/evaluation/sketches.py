@@ -24,7 +24,6 @@ from .variants import Easel, Variant
 
 COLUMNS = (
     "outline",
-    "strokes",
     "leak",
     "DINOv2",
     "PSNR",
@@ -63,7 +62,6 @@ def evaluate(
         for name, sketch in sketches.items():
             ours = {
                 "outline": scores.outline_agreement(sketch, easel.grey("outline")),
-                "strokes": scores.stroke_distance(sketch, reference),
                 "leak": scores.leak(
                     sketch, resize_masks(reference[None], size)[0], easel.grey(variants[name].start)
                 ),

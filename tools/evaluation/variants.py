@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,12 +14,10 @@ from torch import Tensor
 from comfyui_mixsa.mixsa_core.diffusion.features import PAPER_LAYERS
 from comfyui_mixsa.mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
-from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
-from comfyui_mixsa.mixsa_core.lines.outline import DEFAULT_THRESHOLD
-from comfyui_mixsa.mixsa_core.pictures.levelling import strokes_of
-from comfyui_mixsa.mixsa_core.pictures.strokes import redraw
-from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey, to_rgb
-from comfyui_mixsa.nodes.host.detectors import find_outline
+from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish, light_finish
+from comfyui_mixsa.mixsa_core.lines.detectors import DEFAULT_THRESHOLD
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey
+from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.host.diffusion import decode_grey, invert, sample
 from comfyui_mixsa.nodes.host.inversion import Inversion
 from comfyui_mixsa.nodes.host.patching import capture, mix_queries
@@ -28,7 +27,7 @@ from comfyui_mixsa.nodes.host.progress import Progress
 @dataclass(frozen=True)
 class Variant:
     start: str = "outline"
-    """blank, photo, outline or matched."""
+    """blank, photo, outline or brush."""
     diffuse: bool = True
     mix: bool = True
     finish: bool = True
@@ -42,7 +41,6 @@ class Variant:
     guidance: float = 1.0
 
 
-BEST = Variant("matched", queries="best_match")
 VARIANTS = {
     "paper": Variant(),
     "paper, zeta 0.6": Variant(zeta=0.6),
@@ -58,11 +56,9 @@ VARIANTS = {
     "contrast 1.5": Variant(contrast=1.5),
     "guidance 1.5": Variant(guidance=1.5),
     "best match": Variant(queries="best_match"),
-    "matched outline alone": Variant("matched", diffuse=False),
-    "matched outline": Variant("matched"),
-    "best": BEST,
-    "best, zeta 0.6": replace(BEST, zeta=0.6),
-    "best, contrast 1.5": replace(BEST, contrast=1.5),
+    "instant": Variant("brush", diffuse=False),
+    "match_strokes": Variant("brush"),
+    "match_strokes, best match": Variant("brush", queries="best_match"),
     "balanced": Variant(preset="balanced"),
     "fast": Variant(preset="fast"),
 }
@@ -75,10 +71,15 @@ class Easel:
         self._model, clip, self._vae = models
         self._prompt = clip.encode_from_tokens_scheduled(clip.tokenize(""))
         self._progress = Progress(self._model)
-        outline = find_outline(photo, "teed", DEFAULT_THRESHOLD, max(photo.shape))
-        matched = redraw(outline, strokes_of(to_grey(reference)[0]))
-        greys = {"outline": outline, "matched": matched, "blank": torch.ones_like(outline)}
-        self._pictures = {name: to_rgb(grey[None]) for name, grey in greys.items()}
+        edges = functools.partial(
+            EdgeInit.execute,
+            photo,
+            "teed",
+            DEFAULT_THRESHOLD,
+            resolution=round(math.sqrt(photo[0, ..., 0].numel())),
+        )
+        self._pictures = {"outline": edges()[0], "brush": edges(reference=reference)[0]}
+        self._pictures["blank"] = torch.ones_like(photo)
         self._pictures |= {"photo": photo, "reference": reference}
         self._inverted: Callable[..., Inversion] = functools.cache(self._invert)
 
@@ -109,6 +110,8 @@ class Easel:
                 model, (capture(reference),), photo, variant.zeta, variant.beta, options
             )
         grey = decode_grey(self._vae, sample(model, start, self._progress))
+        if variant.start == "brush":
+            return light_finish(grey, self.grey("brush"), (grey.shape[0], grey.shape[1]))
         return finish(grey, "paper", PAPER_THRESHOLD) if variant.finish else grey
 
     def _invert(self, name: str, solver: str, steps: int, layers: tuple[int, ...]) -> Inversion:

@@ -8,22 +8,26 @@ from .graph import WIDGET_TYPES, declared_inputs, default_of
 
 REMARKS = {
     "MixSASketch": "The sketch has the photo's size. A batch is drawn one picture at a "
-    "time, so its length costs no working memory. The last inversions are kept: a new ζ or "
-    "β only samples again, and a new photo does not invert the reference again. A photo "
-    "with no lines gives a blank page.",
+    "time, so its length costs no working memory. With Stable Diffusion, a new ζ or β only "
+    "samples again, and a new photo does not invert the reference again. Of Mix Options, "
+    "`instant` takes the region with its ζ and β. A photo with no lines gives a blank page.",
+    "MixSABrushTransfer": "The sketch has the outline's size. Width, taper, grain, hatching, solid "
+    "blacks and the amount of shading all come from the reference, so a reference in pure line "
+    "shades nothing at any β. At ζ = 0 the marks are clean; higher, they take on its grain, and "
+    "then its shapes.",
     "MixSASketchFolder": "`a.jpg` becomes `a.png`; if there is an `a.png` too, it becomes "
     "`a.jpg.png`. A file that cannot be drawn is listed in the report and passed over. An output "
     "folder belongs to one set of settings, which `mixsa-manifest.json` records; others are "
     "refused.",
-    "MixSALoadPicture": "It turns the picture upright and reads only the first frame of an "
-    "animation. To paint a mask, use Load Image.",
+    "MixSALoadPicture": "The starter pictures are listed under `mixsa/`. It turns the picture "
+    "upright and reads only the first frame of an animation. To paint a mask, use Load Image.",
     "MixSAPreparePhoto": "Sides become multiples of 8, and at least 64. Connect the "
     "original photo to Sketch Binarize to return to its size.",
     "MixSAPrepareDrawing": "A blank drawing is refused. For an edge map use `scale`, so that it "
     "stays aligned with the photo.",
     "MixSAEdgeInit": "The outline has the input's size, but lines are looked for at no more than "
-    "`resolution`. Take `reference` from Prepare Drawing, so that its line width is the one that "
-    "the model will see.",
+    "`resolution`. With a `reference` it gives what the preset `instant` does, for Stable "
+    "Diffusion to start from.",
     "MixSAU2NetMask": "Invert `subject_on_white` as the photo, or β draws the background back in. "
     "A picture with no subject is an error.",
     "MixSADDIMInvert": "Recording layers 10 and 11 at 512² takes 5.2 MB of main memory a step. The "

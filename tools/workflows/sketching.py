@@ -37,10 +37,48 @@ def _one_node(note: str, **settings: Any) -> tuple[Workflow, Node]:
     return flow, sketch
 
 
+def _starters(flow: Workflow, medium: str) -> tuple[Node, Node]:
+    flow.group("Load")
+    return (
+        flow.add("MixSALoadPicture", "Photo", image="mixsa/photo.jpg"),
+        flow.add("MixSALoadPicture", "Reference", image=f"mixsa/{medium}.png"),
+    )
+
+
+def instant() -> Workflow:
+    flow = Workflow(
+        "Run it as it is: it needs no checkpoint and no download. Then choose your own photo, and "
+        "a reference: mixsa/pen, pencil, brush or hatching, or any drawing. beta adds shading. "
+        "The detector teed (a 0.2 MB download) finds more of the soft contours."
+    )
+    photo, reference = _starters(flow, "pencil")
+    flow.group("Draw")
+    drawn = flow.add(
+        "MixSASketch", image=photo, reference=reference, preset="instant", detector="flow"
+    )
+    flow.group("Save")
+    save(flow, drawn)
+    return flow
+
+
+def brush_transfer() -> Workflow:
+    flow = Workflow(
+        "Put any pack's line-art node, or your own line drawing, in the place of Edge Init. "
+        "Disconnect the photo from Brush Transfer for lines with no shading."
+    )
+    photo, reference = _starters(flow, "hatching")
+    flow.group("Draw")
+    outline = flow.add("MixSAEdgeInit", image=photo)
+    drawn = flow.add("MixSABrushTransfer", outline=outline, reference=reference, photo=photo)
+    flow.group("Save")
+    save(flow, drawn)
+    return flow
+
+
 def sketch() -> Workflow:
     flow, drawn = _one_node(
-        TUNE + "A new value only samples again. Try the fast preset while you tune, and "
-        "match_strokes if the lines do not take the reference's weight."
+        TUNE + "A new value only samples again. Try the fast preset while you tune. The preset "
+        "instant shows the drawing that Stable Diffusion starts from."
     )
     save(flow, drawn)
     return flow
@@ -217,7 +255,7 @@ def stock_sampler() -> Workflow:
 
 def controls() -> Workflow:
     stages = Stages(
-        "Edge Init matches the reference's line width and tone. In Mix Options the subject is a "
+        "Edge Init draws the start with the reference's marks. In Mix Options the subject is a "
         "region with more texture than the background, and best_match keeps the reference's "
         "content out. Try contrast and guidance there too.",
         match=True,
@@ -259,7 +297,7 @@ def contact_sheet() -> Workflow:
 WORKFLOWS = {
     f"mixsa_{make.__name__}": make
     for make in (
-        sketch, basic, foreground, stock_sampler, controls, two_styles, contact_sheet,
-        ink_layer, large_page, colouring_page, plotter, folder, video,
+        instant, brush_transfer, sketch, basic, foreground, stock_sampler, controls, two_styles,
+        contact_sheet, ink_layer, large_page, colouring_page, plotter, folder, video,
     )
 }  # fmt: skip

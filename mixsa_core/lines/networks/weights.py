@@ -34,12 +34,12 @@ class HubFile:
         places = (folder / name for folder in folders for name in names)
         return next((place for place in places if place.is_file()), None)
 
-    def download(self, folder: Path) -> Path:
+    def download(self, folder: Path, otherwise: str = "") -> Path:
         """The file appears in `folder` whole and checked, or not at all."""
         from huggingface_hub import hf_hub_download
         from huggingface_hub.utils.sha import sha_fileobj
 
-        cure = f"Download {self.url} yourself, and save it as {self.name} in {folder}."
+        cure = f"Download {self.url} yourself, and save it as {self.name} in {folder}.{otherwise}"
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             try:
@@ -58,6 +58,11 @@ class HubFile:
 class Network:
     build: Callable[[], nn.Module]
     weights: HubFile
+    otherwise: str = ""
+    """What to do without it, as a sentence to follow an error's."""
+
+    def download(self, folder: Path) -> Path:
+        return self.weights.download(folder, self.otherwise)
 
     def load(self, file: Path) -> nn.Module:
         network = self.build()
@@ -77,6 +82,8 @@ class Network:
         return network.requires_grad_(False)
 
 
+USE_FLOW = " Or choose the detector 'flow', which needs no download."
+
 NETWORKS = {
     "teed": Network(
         TEED,
@@ -86,6 +93,7 @@ NETWORKS = {
             "Annotators/7_model.pth",
             "d0109e7f40e7d9f1f495d34947eb08167e8fbb0a13b4e6ab3121261fb8d5a416",
         ),
+        USE_FLOW,
     ),
     "hed": Network(
         HED,
@@ -95,6 +103,7 @@ NETWORKS = {
             "ControlNetHED.pth",
             "5ca93762ffd68a29fee1af9d495bf6aab80ae86f08905fb35472a083a4c7a8fa",
         ),
+        USE_FLOW,
     ),
     "u2net": Network(
         u2net,

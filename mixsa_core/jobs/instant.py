@@ -1,0 +1,150 @@
+"""Drawing a page with the brush alone, which needs no checkpoint."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
+
+import torch
+from torch import Tensor
+
+from ..brush.scene import Scene, survey
+from ..brush.study import Study
+from ..brush.tone import Tone, tone_of
+from ..brush.transfer import Brush
+from ..diffusion.mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, MixOptions
+from ..errors import MixSAError
+from ..lines.detectors import Detector
+from ..lines.graph import Lines
+from ..lines.outline import around
+from ..lines.weighted import drawn_lines, photo_lines, solids_of
+from ..pictures.filters import rescaled
+from ..pictures.frames import inside_frame
+from ..pictures.levelling import prepare_drawing
+from ..pictures.tensors import (
+    Size,
+    digest,
+    resize,
+    resize_grey,
+    scaled,
+    size_of,
+    to_grey,
+    working_size,
+)
+from . import tiles
+from .cache import CACHE
+from .page import Page, window_on
+from .settings import WORKING_SIDE
+
+SMALLEST_REFERENCE = 32
+# A page with more pixels than this, squared, is drawn in tiles of the working side.
+ONE_PIECE = 800
+# The marks are made afresh at up to this many times the working size. Past it they are enlarged.
+MOST_ZOOM = 4
+
+Item = TypeVar("Item")
+
+
+class Over(Protocol):
+    """Goes through items, as a progress bar does."""
+
+    def __call__(self, items: Sequence[Item], /) -> Iterable[Item]: ...
+
+
+def brush_for(reference: Tensor, side: int, fit: str, device: torch.device) -> Brush:
+    """The brush of one opaque image, for pages of about side² pixels."""
+    height, width = size_of(reference)
+    if min(height, width) < SMALLEST_REFERENCE:
+        raise MixSAError(
+            f"The reference is {width}×{height} pixels, too small to show its strokes. "
+            "Use a drawing of about 500 pixels a side, or more."
+        )
+
+    def make() -> Brush:
+        # Enlarged any further, its strokes would be blurs.
+        kept = min(side, round(2 * math.sqrt(height * width)))
+        return Brush.of(to_grey(prepare_drawing(reference, kept, fit, level=True))[0], device)
+
+    return CACHE.get(Brush, (digest(reference), side, fit, device), make, keep=True)
+
+
+@dataclass(frozen=True)
+class Instant:
+    brush: Brush
+    detector: Detector | None
+    """Not needed for pages that have an outline."""
+    zeta: float = PAPER_ZETA
+    beta: float = PAPER_BETA
+    options: MixOptions = PAPER_OPTIONS
+    over: Over = iter
+
+    def draw(self, page: Page, size: Size) -> Tensor:
+        """The page as a grey of `size`."""
+        window = (slice(0, page.size[0]), slice(0, page.size[1]))
+        if page.photo is not None and page.subject is None:
+            window = inside_frame(to_grey(resize(page.photo, page.size))[0])
+        (inside,) = page.parts([window])
+        grey = torch.ones(size)
+        part = grey[window_on(window, page.size, size)]
+        fitted = (part.shape[0], part.shape[1])
+        part -= resize_grey(self._ink(inside, fitted), fitted)
+        return grey
+
+    def _ink(self, page: Page, size: Size) -> Tensor:
+        """In about as many pixels as `size` has."""
+        zoom = math.sqrt(math.prod(size) / math.prod(page.size))
+        if math.prod(page.size) <= ONE_PIECE**2:
+            return self._piece(
+                page, None, size if zoom <= MOST_ZOOM else scaled(page.size, MOST_ZOOM)
+            )
+
+        whole = min(MOST_ZOOM, max(1, math.ceil(zoom - 0.1)))
+        scene = self._overview(page)
+        windows = tiles.windows(page.size, WORKING_SIDE)
+        large = scaled(page.size, whole)
+
+        def piece(window: tiles.Window, part: Page) -> tuple[tiles.Window, Tensor]:
+            local = scene and Scene(scene.subject[window], scene.light[window])
+            ink = self._piece(part, local, scaled(part.size, whole))
+            return window_on(window, page.size, large), 1 - ink
+
+        return 1 - tiles.assemble(large, map(piece, self.over(windows), page.parts(windows)))
+
+    def _overview(self, page: Page) -> Scene | None:
+        """A tile alone cannot tell its background from its subject."""
+        if page.photo is None:
+            return None
+        size = working_size(page.size, WORKING_SIDE)
+        scene = survey(
+            resize(page.photo, size), self._lines(replace(page, size=size)), page.subject
+        )
+        return Scene(rescaled(scene.subject, page.size), rescaled(scene.light, page.size))
+
+    def _piece(self, page: Page, scene: Scene | None, size: Size) -> Tensor:
+        lines, tone = self._lines(page), Tone.none(page.size)
+        if page.photo is not None:
+            photo = resize(page.photo, page.size)
+            tone = tone_of(photo, scene or survey(photo, lines, page.subject))
+        if page.outline is not None:
+            solids = solids_of(rescaled(page.outline[0], page.size)) * self._allowed(page)
+            tone = replace(tone, pupils=torch.maximum(tone.pupils, solids))
+        inside = torch.zeros(()) if page.region is None else rescaled(page.region[0], page.size)
+        zeta = self.zeta + inside * (self.options.region_zeta - self.zeta)
+        beta = self.beta + inside * (self.options.region_beta - self.beta)
+        return self.brush.draw(Study(page.size, lines, tone, page.corner), zeta, beta, size)
+
+    def _lines(self, page: Page) -> Lines:
+        if page.outline is not None:
+            lines = drawn_lines(page.outline[0], page.size)
+        else:
+            assert page.photo is not None and self.detector is not None
+            lines = photo_lines(page.photo, page.size, self.detector)
+        return lines.within(self._allowed(page))
+
+    @staticmethod
+    def _allowed(page: Page) -> Tensor:
+        if page.subject is None:
+            return torch.ones(page.size, dtype=torch.bool)
+        return around(page.subject, page.size)

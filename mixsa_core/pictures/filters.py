@@ -1,0 +1,120 @@
+"""Filters on one [height, width] map in main memory. Lengths are in pixels."""
+
+from __future__ import annotations
+
+import math
+from types import ModuleType
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import MixSAError
+from .tensors import Size, resize_masks
+
+Amount = TypeVar("Amount", float, Tensor)
+
+
+def ramp(values: Amount, zero: float | Tensor, one: float | Tensor) -> Amount:
+    """0 at `zero`, 1 at `one`, and level beyond them. It may rise or fall."""
+    share = (values - zero) / (one - zero)
+    return share.clamp_(0, 1) if isinstance(share, Tensor) else min(1.0, max(0.0, share))  # type: ignore[return-value]
+
+
+def rescaled(values: Tensor, size: Size) -> Tensor:
+    return resize_masks(values[None], size)[0]
+
+
+def blurred(values: Tensor, sigma: float) -> Tensor:
+    cv2 = _opencv()
+    smooth = cv2.GaussianBlur(_array(values), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
+    return torch.from_numpy(smooth)
+
+
+def dilated(values: Tensor, diameter: int) -> Tensor:
+    cv2 = _opencv()
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
+    return torch.from_numpy(cv2.dilate(_array(values), disc))
+
+
+def eroded(values: Tensor, diameter: int) -> Tensor:
+    return -dilated(-values, diameter)
+
+
+def opened(values: Tensor, diameter: int) -> Tensor:
+    """Without the peaks and ridges that are narrower than `diameter`."""
+    return dilated(eroded(values, diameter), diameter)
+
+
+def closed(values: Tensor, diameter: int) -> Tensor:
+    """Without the pits and valleys that are narrower than `diameter`."""
+    return eroded(dilated(values, diameter), diameter)
+
+
+def peak_along(values: Tensor, angle: float, reach: int) -> Tensor:
+    """The highest value on a ray from each pixel."""
+    cv2 = _opencv()
+    tip = (round(reach * (1 + math.cos(angle))), round(reach * (1 + math.sin(angle))))
+    ray = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), tip, 1)
+    return torch.from_numpy(cv2.dilate(_array(values), ray))
+
+
+def guided(values: Tensor, guide: Tensor, sigma: float, flat: float) -> Tensor:
+    """Smooths, but keeps the guide's edges where its variance is above `flat` (He et al., 2010)."""
+    guide_mean, mean = blurred(guide, sigma), blurred(values, sigma)
+    variance = blurred(guide * guide, sigma) - guide_mean * guide_mean
+    slope = (blurred(guide * values, sigma) - guide_mean * mean) / (variance + flat)
+    return blurred(slope, sigma) * guide + blurred(mean - slope * guide_mean, sigma)
+
+
+def flow_of(values: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
+    """The angle at which the ridges and edges run, and how well they agree, from 0 to 1."""
+    down, across = torch.gradient(values)
+    yy, xx, xy = (blurred(each, sigma) for each in (down * down, across * across, down * across))
+    return torch.atan2(-2 * xy, yy - xx) / 2, torch.hypot(2 * xy, yy - xx) / (xx + yy + 1e-6)
+
+
+def smeared(values: Tensor, angle: Tensor, step: Tensor | float) -> Tensor:
+    """The mean of five samples, a step apart along `angle`."""
+    cv2 = _opencv()
+    rows, columns = torch.arange(values.shape[0])[:, None], torch.arange(values.shape[1])
+    down, across, total = step * angle.sin(), step * angle.cos(), values.clone()
+    for steps in (-2, -1, 1, 2):
+        x, y = columns.add(across, alpha=steps), rows.add(down, alpha=steps)
+        sample = cv2.remap(
+            *map(_array, (values, x, y)), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+        total += torch.from_numpy(sample)
+    return total / 5
+
+
+def depth(marked: Tensor) -> Tensor:
+    """How far each marked pixel is from the nearest unmarked one."""
+    cv2 = _opencv()
+    return torch.from_numpy(cv2.distanceTransform(_array(marked.byte()), cv2.DIST_L2, 5))
+
+
+def pieces(marked: Tensor) -> Tensor:
+    """Numbers the connected parts from 1. The rest is 0."""
+    return torch.from_numpy(_opencv().connectedComponents(_array(marked.byte()))[1]).long()
+
+
+def thinned(marked: Tensor) -> Tensor:
+    from skimage.morphology import skeletonize
+
+    return torch.from_numpy(skeletonize(_array(marked)))
+
+
+def _array(values: Tensor) -> np.ndarray:
+    return values.contiguous().numpy()
+
+
+def _opencv() -> ModuleType:
+    try:
+        import cv2
+    except ImportError as error:
+        raise MixSAError(
+            "This needs OpenCV. Install opencv-python-headless with ComfyUI's own Python."
+        ) from error
+    return cv2
