@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import nodes as stock
 import torch
 
-from comfyui_mixsa.cli.client import node_id, shipped
+from comfyui_mixsa.cli.client import node_id, set_inputs, shipped
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries, Options
@@ -43,6 +43,18 @@ def face(side=64):
 
 def outline_of(photo, **inputs):
     return EdgeInit.execute(photo, "canny", 0.55, **inputs)[0]
+
+
+def instant(photo, reference, **settings):
+    """The first sketch's ink."""
+    settings = {"preset": "instant", "detector": "flow", **settings}
+    return 1 - Sketch.execute(photo, reference, **settings)[0][0, ..., 0]
+
+
+def ruled(width, tone, angle=0.3, side=200):
+    y, x = torch.meshgrid(*[torch.arange(float(side))] * 2, indexing="ij")
+    across = x * torch.tensor(angle).cos() + y * torch.tensor(angle).sin()
+    return 1 - tone * (width / 2 + 0.5 - (across % 50 - 25).abs()).clamp(0, 1)
 
 
 def options(**values):
@@ -102,8 +114,14 @@ class Rig:
         return self.vae.decode(self.sample(model, inversion))
 
     def sketch(self, photo, reference, **settings):
-        settings = {"preset": "fast", "detector": "canny", "size": 64, **settings}
-        return Sketch.execute(self.model, self.clip, self.vae, photo, reference, **settings)[0]
+        settings = {
+            "preset": "fast",
+            "detector": "canny",
+            "size": 64,
+            "match_strokes": False,
+        } | settings
+        checkpoint = {"model": self.model, "clip": self.clip, "vae": self.vae}
+        return Sketch.execute(photo, reference, **checkpoint, **settings)[0]
 
     def ksample(
         self, model=None, positive=None, negative=None, size=(16, 16), steps=2, cfg=1.0, seed=0
@@ -157,7 +175,11 @@ def with_pictures(server, name, smaller):
 
 
 def on_the_miniature(server, name):
-    graph = use_miniature(with_pictures(server, name, SMALL))
+    graph = with_pictures(server, name, SMALL)
+    if name == "mixsa_instant":
+        set_inputs(graph, "MixSA Sketch", preset="instant")
+    elif name != "mixsa_brush_transfer":
+        use_miniature(graph)
     if "concept" in name:
         loader = node_id(graph, "Checkpoint")
         graph[loader]["class_type"] = "MixSAMiniatureTextLoader"

@@ -1,6 +1,8 @@
 """The workflows in ComfyUI's own page."""
 
 import itertools
+import json
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +13,9 @@ from tools.workflows.files import WORKFLOWS
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="there is no Chromium on the PATH")
 
+RELEASED = Path(__file__).with_name("released")
+SHOWN = "id => app.nodeOutputs[id]?.images && app.graph.getNodeById(id).imgs?.[0]?.naturalWidth"
+
 
 @pytest.fixture(scope="module")
 def page(server):
@@ -18,19 +23,45 @@ def page(server):
         yield opened
 
 
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_a_template_opens_whole_and_tidy_with_its_twins_values(page, name):
-    open_template(page, name)
-    queued, twin = page.evaluate("app.graphToPrompt().then(made => made.output)"), shipped(name)
+def assert_queues(page, twin):
+    queued = page.evaluate("app.graphToPrompt().then(made => made.output)")
     assert queued.keys() == twin.keys()
     for key, node in twin.items():
         assert queued[key]["class_type"] == node["class_type"]
         assert {name: queued[key]["inputs"].get(name) for name in node["inputs"]} == node["inputs"]
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_a_template_opens_whole_and_tidy_with_its_twins_values(page, name):
+    open_template(page, name)
+    assert_queues(page, shipped(name))
     boxes = page.evaluate(
         "app.graph.nodes.map(n => [n.pos[0], n.pos[1] - 30, n.size[0], n.size[1] + 30])"
     )
     for one, other in itertools.combinations(boxes, 2):
         assert any(a[i] + a[i + 2] <= b[i] for a, b in ((one, other), (other, one)) for i in (0, 1))
+
+
+@pytest.mark.parametrize("name", ["mixsa_sketch", "mixsa_folder"])
+def test_a_workflow_saved_by_0_1_0_opens_with_its_wires_and_values(page, name):
+    saved, twin = (
+        json.loads((RELEASED / "workflows" / f"{name}{suffix}").read_bytes())
+        for suffix in (".json", ".api.json")
+    )
+    page.evaluate("workflow => app.loadGraphData(workflow)", saved)
+    assert_queues(page, twin)
+
+
+def test_the_instant_template_draws_on_the_first_click(page):
+    open_template(page, "mixsa_instant")
+    page.keyboard.press("Control+Enter")
+    assert (
+        page.wait_for_function(
+            SHOWN, arg=int(node_id(shipped("mixsa_instant"), "Save sketch"))
+        ).json_value()
+        == 512
+    )
+    assert page.evaluate("app.graph.nodes.filter(node => node.imgs?.length).length") == 3
 
 
 def test_the_main_workflow_queues_and_shows_a_sketch(page, server, weights):
@@ -48,7 +79,7 @@ def test_the_main_workflow_queues_and_shows_a_sketch(page, server, weights):
             const set = (node, name, to) => node.widgets.find(w => w.name === name).value = to;
             const miniature = app.graph.add(LiteGraph.createNode("MixSAMiniatureLoader"));
             app.graph.remove(checkpoint);
-            for (const slot of [0, 1, 2]) miniature.connect(slot, sketch, slot);
+            ["model", "clip", "vae"].forEach((name, slot) => miniature.connect(slot, sketch, name));
             set(photo, "image", "photo.png");
             set(reference, "image", "drawing.png");
             set(sketch, "size", 96);
@@ -57,5 +88,4 @@ def test_the_main_workflow_queues_and_shows_a_sketch(page, server, weights):
         ids,
     )
     page.keyboard.press("Control+Enter")
-    shown = "id => app.nodeOutputs[id]?.images && app.graph.getNodeById(id).imgs?.[0]?.naturalWidth"
-    assert page.wait_for_function(shown, arg=ids[-1]).json_value() == 151
+    assert page.wait_for_function(SHOWN, arg=ids[-1]).json_value() == 151

@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.lines import outline
+from comfyui_mixsa.mixsa_core.lines.detectors import DETECTORS
 from comfyui_mixsa.nodes.detection import EdgeInit, U2NetMask
 from tools import samples
 
 
-@pytest.fixture(params=["teed", "hed", "canny"])
+@pytest.fixture(params=DETECTORS)
 def edges(request, weights):
-    if request.param != "canny":
+    if request.param in ("teed", "hed"):
         weights(request.param)
     return lambda image, **inputs: EdgeInit.execute(image, request.param, 0.55, **inputs)[0]
 
@@ -42,7 +42,7 @@ def test_a_flat_or_night_picture_gets_no_lines(edges, level, noise):
 
 def test_a_higher_threshold_keeps_fewer_lines(weights):
     weights("teed")
-    for detector in ("teed", "canny"):
+    for detector in ("teed", "canny", "flow"):
         photo = samples.photo("coffee", (128, 192))
         ink = [1 - EdgeInit.execute(photo, detector, t)[0].mean() for t in (0.2, 0.55, 0.9)]
         assert 0.5 > ink[0] > ink[1] > ink[2] > 0
@@ -68,12 +68,12 @@ def test_masks_are_paired_or_broadcast_or_refused():
 def test_cancel_stops_a_long_batch_within_a_picture(cancel, monkeypatch):
     calls = []
 
-    def cancel_on_third(images, threshold):
+    def cancel_on_third(image, detector):
         calls.append(1)
         cancel(len(calls) == 3)
-        return images[..., 0]
+        return image[0, ..., 0]
 
-    monkeypatch.setattr(outline, "canny_detector", cancel_on_third)
+    monkeypatch.setitem(DETECTORS, "canny", cancel_on_third)
     with pytest.raises(comfy.model_management.InterruptProcessingException):
         EdgeInit.execute(torch.ones(100, 8, 8, 3), "canny", 0.55)
     assert len(calls) == 3

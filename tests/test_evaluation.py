@@ -7,6 +7,7 @@ from PIL import Image
 from tools import samples
 from tools.evaluation import pairs, scores, sketches
 from tools.evaluation.variants import VARIANTS
+from tools.evaluation.vgg import VGG, whose_pen
 
 LAYOUTS = {
     "4SKST": {"color/{n}.png": 0, "styleA/{n}.png": 100, "styleB/{n}.png": 200},
@@ -49,7 +50,6 @@ def test_our_scores_tell_content_from_strokes():
         for style, seed in (("fine_pen", 1), ("marker", 1), ("marker", 2))
     )
     assert scores.outline_agreement(marker, pen) > 0.9 > 0.5 > scores.outline_agreement(other, pen)
-    assert scores.stroke_distance(marker, other) < 0.1 < 0.5 < scores.stroke_distance(pen, other)
     assert (
         abs(scores.leak(marker, other, pen))
         < 0.15
@@ -92,3 +92,20 @@ def test_the_table_shows_what_was_not_measured(rig, weights):
         == 0
     )
     assert sketches.table(rows).count("not measured") == 3 * 4
+
+
+def test_the_vgg_measures_tell_pictures_and_pens_apart():
+    try:
+        vgg = VGG()
+    except OSError as error:
+        pytest.skip(f"VGG16 cannot be downloaded: {error}")
+    greys = [samples.starter(medium)[0, :, 192:448, 0] for medium in ("pen", "pencil", "hatching")]
+    tops, bottoms = ([grey[part] for grey in greys] for part in (slice(90, 346), slice(346, 602)))
+    pens = [vgg.grams(grey) for grey in bottoms]
+    assert [whose_pen(vgg.grams(grey), pens) for grey in tops] == [0, 1, 2]
+    assert (
+        vgg.lpips(tops[0], tops[0])
+        == 0
+        < vgg.lpips(tops[0], tops[2])
+        < vgg.lpips(tops[0], bottoms[2])
+    )

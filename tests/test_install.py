@@ -68,7 +68,14 @@ def test_the_command_names_what_is_wrong_and_overwrites_nothing(server, tmp_path
         )
 
 
-def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path):
+def test_the_command_draws_at_once_where_there_is_no_checkpoint(server, tmp_path):
+    files = (samples.STARTERS / "photo.jpg", samples.STARTERS / "pen.png", tmp_path / "sketch.png")
+    flags = ["--server", server.url, "--preset", "instant", "--detector", "flow"]
+    command.main(["sketch", *map(str, files), *flags])
+    assert 0.05 < (np.array(Image.open(files[2])) < 128).mean() < 0.25
+
+
+def test_with_no_hub_the_demo_says_so_and_draws_with_the_brush_and_flow(tmp_path):
     host = tmp_path / "host"  # The same ComfyUI, less any models that it has.
     host.mkdir()
     for entry in host_path().iterdir():
@@ -80,9 +87,6 @@ def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path)
         sys.executable,
         "-m",
         "tools.demo",
-        "--match-strokes",
-        "--preset",
-        "fast",
         "--output",
         tmp_path / "made",
     ]
@@ -90,6 +94,7 @@ def test_with_no_hub_the_demo_says_so_and_uses_the_miniature_and_canny(tmp_path)
         demo, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
     ).stdout
     assert "Could not download" in said
-    sketch, strip = sorted((tmp_path / "made").glob("*-miniature-canny-*.png"))
-    assert 0.02 < (np.array(Image.open(sketch)) < 200).mean() < 0.4
-    assert Image.open(strip).width > 4 * 256
+    sketch, strip = sorted((tmp_path / "made").iterdir())
+    assert sketch.name.endswith("-instant-flow-sketch.png")
+    assert 0.1 < (np.array(Image.open(sketch)) < 200).mean() < 0.6
+    assert Image.open(strip).width > 3 * 512

@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
 from comfyui_mixsa.mixsa_core.jobs import tiles
-from comfyui_mixsa.mixsa_core.jobs.cache import OwnedCache
+from comfyui_mixsa.mixsa_core.jobs.cache import CACHE, OwnedCache
 from comfyui_mixsa.nodes.finishing import SketchBinarize
-from comfyui_mixsa.nodes.host.pipeline import CACHE
 from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto
-from comfyui_mixsa.tests.graphs import correlation, face, outline_of, psnr
+from comfyui_mixsa.tests.graphs import correlation, face, instant, outline_of, psnr
 from tools import samples
 from tools.server import peak_memory
 
@@ -38,11 +37,9 @@ def test_it_equals_the_separate_nodes(rig):
         rig.reference(drawing, FAST.reference_steps, FAST.solver),
         rig.invert(photo, FAST.photo_steps, solver=FAST.solver),
     )
-    start = rig.invert(
-        outline_of(photo, reference=drawing), FAST.outline_steps, "none", FAST.solver
-    )
+    start = rig.invert(outline_of(photo), FAST.outline_steps, "none", FAST.solver)
     separate = SketchBinarize.execute(rig.draw(mixed, start), "paper", 230, original)[0]
-    assert torch.equal(rig.sketch(original, scan, size=80, match_strokes=True), separate)
+    assert torch.equal(rig.sketch(original, scan, size=80), separate)
 
 
 def test_the_presets_cost_and_closeness(miniature):
@@ -163,15 +160,17 @@ def test_tiles_put_any_page_back_together(height, width, side):
     page = torch.rand(height, width, generator=torch.Generator().manual_seed(0))
     windows = tiles.windows((height, width), side)
     assert torch.allclose(
-        tiles.assemble((height, width), windows, page.__getitem__), page, atol=1e-5
+        tiles.assemble((height, width), ((w, page[w]) for w in windows)), page, atol=1e-5
     )
 
 
 def test_tiles_of_unequal_tone_fade_into_each_other():
     page = tiles.assemble(
         (512, 960),
-        tiles.windows((512, 960), 512),
-        lambda w: torch.full((512, 512), float(w[1].start > 0)),
+        (
+            (w, torch.full((512, 512), float(w[1].start > 0)))
+            for w in tiles.windows((512, 960), 512)
+        ),
     )
     assert page[0].diff().abs().max() < 0.04
 
@@ -179,6 +178,7 @@ def test_tiles_of_unequal_tone_fade_into_each_other():
 def test_blank_tiles_cost_nothing_and_a_line_crosses_tiles_evenly(rig):
     photo = torch.ones(1, 288, 232, 3)
     photo[:, :24] = 0.4
+    instant(photo, DRAWING, size=64)  # The brush is cached, and is no part of the page.
     cached = CACHE.nbytes
     sketch = rig.sketch(photo, DRAWING, page_size=4096, match_strokes=True)
     assert rig.spent() == FAST.reference_steps + 4 * NEXT_PHOTO

@@ -1,20 +1,13 @@
-"""Levelling scans, and giving an outline a drawing's line width and tone."""
+"""Levelling scans, and the ruler that the tests measure strokes with."""
 
 import pytest
 import torch
 
-from comfyui_mixsa.mixsa_core.pictures.levelling import level_paper, strokes_of
-from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes
-from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
-from comfyui_mixsa.nodes.detection import EdgeInit
+from comfyui_mixsa.mixsa_core.pictures.levelling import level_paper
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
+from comfyui_mixsa.tests.graphs import ruled
 from tools import samples
-
-
-def ruled(width, tone, angle=0.3):
-    y, x = torch.meshgrid(torch.arange(200.0), torch.arange(200.0), indexing="ij")
-    across = x * torch.tensor(angle).cos() + y * torch.tensor(angle).sin()
-    return 1 - tone * (width / 2 + 0.5 - (across % 50 - 25).abs()).clamp(0, 1)
+from tools.evaluation.widths import measure_strokes
 
 
 def near(width):
@@ -29,33 +22,9 @@ def test_lines_of_known_width_are_measured(width, angle):
     assert strokes.tone == pytest.approx(0.6, abs=0.08)
 
 
-@pytest.mark.parametrize(("width", "tone"), [(1.5, 1), (3, 0.4), (6, 0.7), (12, 1)])
-def test_a_matched_line_has_the_known_width_by_its_ink(width, tone):
-    step = torch.zeros(1, 100, 100, 3)
-    step[:, :, 50:] = torch.linspace(0.6, 1, 50)[:, None]
-    line = EdgeInit.execute(step, "canny", 0.55, reference=to_rgb(ruled(width, tone)[None]))[0]
-    ink = 1 - line[0, 50, :, 0]
-    assert ink.sum() / tone == near(width)
-    assert ink.max() == pytest.approx(tone, abs=0.15)
-
-
 def test_a_grainy_stroke_is_measured_whole():
     for seed in range(3):
-        assert strokes_of(samples.drawing("charcoal", 320, seed)[0, ..., 0]).width == near(6)
-
-
-def test_the_outline_takes_each_real_drawings_strokes(real_drawings, weights):
-    weights("teed")
-    photo = samples.photo("camera", (256, 256))
-    assert len(real_drawings) == 9
-    for name, scan in real_drawings.items():
-        reference = PrepareDrawing.execute(scan, 512, "scale", True)[0]
-        wanted = measure_strokes(reference[0, ..., 0])
-        matched = measure_strokes(
-            EdgeInit.execute(photo, "teed", 0.55, reference=reference)[0][0, ..., 0]
-        )
-        assert matched.width == near(wanted.width), name
-        assert matched.tone == pytest.approx(wanted.tone, abs=0.15), name
+        assert measure_strokes(samples.drawing("charcoal", 320, seed)[0, ..., 0]).width == near(6)
 
 
 def test_real_scans_come_out_as_dark_strokes_on_white(real_drawings):
@@ -82,8 +51,8 @@ CLEAN = samples.drawing("charcoal", 128, seed=1)
 def test_a_scan_gives_the_clean_drawing(scan):
     levelled = PrepareDrawing.execute(scan, 128, "scale", True)[0]
     assert (levelled - CLEAN).abs().mean() < 0.01
-    assert strokes_of(scan[0].mean(-1)).width == pytest.approx(
-        strokes_of(CLEAN[0, ..., 0]).width, rel=0.1
+    assert measure_strokes(levelled[0, ..., 0]).width == pytest.approx(
+        measure_strokes(CLEAN[0, ..., 0]).width, rel=0.1
     )
 
 

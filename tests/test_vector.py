@@ -19,10 +19,10 @@ from comfyui_mixsa.mixsa_core.finishing.vector.centerline import trace_centerlin
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import in_pen_order, length_of
 from comfyui_mixsa.mixsa_core.finishing.vector.svg import sketch_svg
 from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
-from comfyui_mixsa.mixsa_core.pictures.strokes import measure_strokes
 from comfyui_mixsa.nodes.finishing import ColouringPage, SaveSVG
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from tools import samples
+from tools.evaluation.widths import measure_strokes
 
 
 def drawn(paint, size=(200, 200)):

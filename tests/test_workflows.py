@@ -17,10 +17,10 @@ from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs, shipped
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.nodes.finishing import SketchBinarize
-from comfyui_mixsa.tests.graphs import on_the_miniature
+from comfyui_mixsa.tests.graphs import on_the_miniature, with_pictures
 from tools import samples
 from tools.environment import BUNDLED_HOST, ROOT, host_path
-from tools.server import serve
+from tools.server import add_node, serve
 from tools.workflows.files import WORKFLOWS, generated_files, our_nodes
 
 SIZE = (151, 100)
@@ -60,7 +60,7 @@ def test_the_shipped_files_are_what_their_source_gives(server):
 
 def test_every_node_is_in_a_workflow_and_every_input_has_a_tooltip(server):
     ours = our_nodes(server.get("object_info").json())
-    assert len(ours) == 24
+    assert len(ours) == 25
     assert ours.keys() <= {
         node["class_type"] for name in WORKFLOWS for node in shipped(name).values()
     }
@@ -82,6 +82,48 @@ def test_a_workflow_draws(server, name):
     assert picture.size == SIZE or name in ("mixsa_contact_sheet", "mixsa_colouring_page")
     ink = np.array(picture)[..., 3] if name == "mixsa_ink_layer" else 255 - np.array(picture)
     assert 0.005 < (ink > 60).mean() < 0.6
+
+
+def test_instant_runs_as_shipped_and_loads_no_checkpoint_that_is_connected(server):
+    graph = shipped("mixsa_instant")
+    assert 0.1 < (np.array(opened(server.run(graph)["Save sketch"][0])) < 200).mean() < 0.6
+    # A model that fails if it is ever computed.
+    loader = add_node(graph, "Checkpoint", "MixSAMiniatureLoader")
+    inputs = {
+        "model": loader,
+        "conditioning": add_node(
+            graph, "Prompt", "CLIPTextEncode", clip=["Checkpoint", 1], text=""
+        ),
+        "steps": 2,
+    }
+    latent = add_node(graph, "Latent", "EmptyLatentImage", width=64, height=64, batch_size=1)
+    broken = add_node(graph, "Broken", "MixSADDIMInvert", **inputs, latent=latent, layers="wrong")
+    reference = add_node(graph, "Capture", "MixSACaptureRefAttention", inversion=broken)
+    model = add_node(
+        graph, "Mix", "MixSAMixQueries", model=loader, reference=reference, zeta=0, beta=0
+    )
+    set_inputs(graph, "MixSA Sketch", model=model, size=64)
+    assert server.run(graph)["Save sketch"]
+    set_inputs(graph, "MixSA Sketch", preset="fast")
+    with pytest.raises(WorkflowError, match="not a layer"):
+        server.run(graph)
+
+
+def test_an_instant_folder_job_needs_no_checkpoint(server):
+    graph = with_pictures(server, "mixsa_folder", {})
+    del graph[node_id(graph, "Checkpoint")]
+    inputs = graph[node_id(graph, "MixSA Sketch Folder")]["inputs"]
+    del inputs["model"], inputs["clip"], inputs["vae"]
+    inputs |= {
+        "preset": "instant",
+        "input_folder": "mixsa",
+        "output_folder": "at once",
+        "size": 128,
+    }
+    for expected in ("5 made, 0 already", "0 made, 5 already"):
+        assert server.wait(server.queue(graph))[node_id(graph, "Report")]["text"][0].startswith(
+            expected
+        )
 
 
 def test_the_stock_sampler_draws_what_ours_does(server):
@@ -216,10 +258,14 @@ sys.modules["cv2"] = None
 from comfyui_mixsa.nodes import detection, extension
 assert not [name for name in set(sys.modules) - before if name.startswith("skimage")]
 outline = detection.EdgeInit.execute(torch.ones(1, 9, 9, 3), "canny", 0.5)[0]
-print(len(extension.NODES), outline.min().item())
+assert outline.min() == 1
+try:
+    detection.EdgeInit.execute(torch.ones(1, 9, 9, 3), "flow", 0.5)
+except ValueError as error:
+    print(len(extension.NODES), "Install opencv-python-headless" in str(error))
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.split()[-2:] == ["24", "1.0"], done.stderr
+    assert done.stdout.split()[-2:] == ["25", "True"], done.stderr
 
 
 def test_input_past_the_limits_is_refused_before_any_memory_is_taken(rig):

@@ -20,6 +20,7 @@ COMMANDS = {
     "benchmark": ("tools.benchmark", "time the nodes beside the paper's procedure and their peers"),
     "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
     "starters": ("tools.starters", "draw the starter references again"),
+    "gallery": ("tools.starters.gallery", "draw the README's gallery again"),
     "train-miniature": ("tools.miniature.train", "train the miniature model again"),
     "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
 }

@@ -52,4 +52,4 @@ def tone_of(photo: Tensor, scene: Scene) -> Tone:
     ground = rescaled(blurred(opened(rescaled(shade, scaled(size, 1 / 4)), 9), 1.5), size)
     darks *= ramp(ground, 0.8, 0.5)
     pupils = find_pupils(fine) * ramp(value, 0.55, 0.35) * ramp(ground, 0.65, 0.45)
-    return Tone(subject, shade, darks * subject, pupils * subject)
+    return Tone(subject, shade, darks * subject, pupils)

@@ -27,6 +27,8 @@ LOOK = 1
 
 FAINTEST_MARK = 0.03
 SMALLEST_MASS = 900
+# A little under what a line with no neighbours reads as its own crowd.
+ALONE = 0.115
 BAND_SIGMAS = (0.7, 1.5, 3.2)
 BAND_GAINS = (0.62, 1.3)
 
@@ -89,8 +91,8 @@ class Brush:
         # Crowded lines thin down, and keep paper between them.
         thread = torch.ones_like(rank)
         crowd = blurred(ink_lines(lines, thread, thread, study.size, study.size), 3)[here]
-        room = (0.4 / (crowd + 0.01)).clamp(min=float(hand.widths.quantile(0.25)))
-        widths = at_rank(hand.widths, 0.15 + 0.65 * rank).minimum(room)
+        room = (0.2 / (crowd - ALONE).clamp(min=0.01)).clamp(min=float(hand.widths.quantile(0.25)))
+        widths = at_rank(hand.widths, 0.15 + 0.55 * rank).minimum(room)
         widths *= 0.5 + 0.5 * ramp(lines.to_end, 0, 3 + 2 * hand.width)
         widths *= 0.45 + 0.55 * ramp(rank, 0, 0.55)
         # Slight lines help a shadow. In the light, and more so in the background, they fade out.
@@ -114,10 +116,9 @@ class Brush:
 
         darks = tone.darks * max(hand.solids, hand.shading) * amount.clamp(max=1)
         darks = torch.maximum(tone.pupils, ramp(darks, 0.15, 0.75))
-        if hand.solids > 0.75 and hand.shading < 0.5:
-            # The broader its own solids, the more of the photo's darks it fills.
-            least = 0.8 - 0.15 * ramp(hand.broadest, 30, 45)
-            masses = ramp(guided(wanted, wanted, 3, 0.02), least, least + 0.005)
+        # Only a hand that lays in broad blacks fills whole masses, such as hair or a coat.
+        if hand.solids > 0.75 and hand.shading < 0.5 and hand.broadest > SMALLEST_MASS**0.5:
+            masses = ramp(guided(wanted, wanted, 3, 0.02), 0.65, 0.655)
             # A small one, such as an eye's socket, would be a blotch.
             piece = pieces(masses > 0)
             return shade, darks.maximum(

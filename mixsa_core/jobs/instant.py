@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from ..brush.hand import quantiles
 from ..brush.scene import Scene, survey
 from ..brush.study import Study
 from ..brush.tone import Tone, tone_of
@@ -43,6 +44,8 @@ SMALLEST_REFERENCE = 32
 ONE_PIECE = 800
 # The marks are made afresh at up to this many times the working size. Past it they are enlarged.
 MOST_ZOOM = 4
+# A photo whose highlights are under the first is raised to it, from no lower than the second.
+BRIGHT, DIMMEST = 0.9, 0.35
 
 Item = TypeVar("Item")
 
@@ -83,8 +86,15 @@ class Instant:
     def draw(self, page: Page, size: Size) -> Tensor:
         """The page as a grey of `size`."""
         window = (slice(0, page.size[0]), slice(0, page.size[1]))
-        if page.photo is not None and page.subject is None:
-            window = inside_frame(to_grey(resize(page.photo, page.size))[0])
+        if page.photo is not None:
+            small = resize(page.photo, page.size)
+            if page.subject is None:
+                window = inside_frame(to_grey(small)[0])
+            # An artist's eyes adapt to a dim scene.
+            if (white := float(quantiles(small.amax(-1), 201)[-2])) < BRIGHT:
+                page = replace(
+                    page, photo=(page.photo * BRIGHT / max(white, DIMMEST)).clamp_(max=1)
+                )
         (inside,) = page.parts([window])
         grey = torch.ones(size)
         part = grey[window_on(window, page.size, size)]
@@ -127,9 +137,10 @@ class Instant:
         if page.photo is not None:
             photo = resize(page.photo, page.size)
             tone = tone_of(photo, scene or survey(photo, lines, page.subject))
+        filled = tone.pupils
         if page.outline is not None:
-            solids = solids_of(rescaled(page.outline[0], page.size)) * self._allowed(page)
-            tone = replace(tone, pupils=torch.maximum(tone.pupils, solids))
+            filled = filled.maximum(solids_of(rescaled(page.outline[0], page.size)))
+        tone = replace(tone, pupils=filled * self._allowed(page))
         inside = torch.zeros(()) if page.region is None else rescaled(page.region[0], page.size)
         zeta = self.zeta + inside * (self.options.region_zeta - self.zeta)
         beta = self.beta + inside * (self.options.region_beta - self.beta)

@@ -36,7 +36,7 @@ def flow_strength(rgb: Tensor) -> Tensor:
     edges = edges.sqrt()
     valleys = valleys_of(log_light(to_grey(rgb.movedim(0, -1))))
     ridges = (edges - blurred(edges, 2.5)).clamp(min=0)
-    strength = torch.maximum((60 * ridges).tanh(), valleys)
+    strength = torch.maximum((75 * ridges).tanh(), valleys)
     angle, agreement = flow_of(blurred(strength, 0.7), 3)
     strength = smeared(strength, angle, 1.5 * agreement)
     # Grass and gravel run no one way, and are as strong all around.

@@ -15,7 +15,9 @@ AROUND = torch.tensor([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1)])
 # Each diagonal neighbour in AROUND, and the two straight ones that lead to it as well.
 DETOURS = {0: [1, 3], 2: [1, 5], 6: [3, 7], 8: [5, 7]}
 LONGEST_SPUR = 3
-LONGEST_TAPER = 20
+LONGEST_TAPER = 45
+# The mean length of a link, straight or diagonal.
+STEP = 1.15
 # Rounds of averaging with the neighbours.
 STEADYING, EVENING = 11, 40
 
@@ -59,8 +61,8 @@ def trace(ridges: Tensor, strength: Tensor, weights: Tensor, worth: Tensor) -> L
         points = torch.where(is_end[:, None], points, points[neighbours].mean(1))
     for _ in range(EVENING):
         weights = weights[neighbours].mean(1)
-    for _ in range(LONGEST_TAPER):
-        to_end = torch.minimum(to_end, to_end[neighbours].amin(1) + 1.15)
+    for _ in range(round(LONGEST_TAPER / STEP)):
+        to_end = torch.minimum(to_end, to_end[neighbours].amin(1) + STEP)
     onward = neighbours > own
     return Lines(points, torch.stack([own[onward], neighbours[onward]], 1), weights, to_end)
 

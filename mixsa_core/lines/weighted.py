@@ -24,7 +24,7 @@ from .flow import WIDEST_INK, log_light, valleys_of
 from .graph import Lines, trace
 
 # Multiples of the working size: the detector's close and distant looks, and the tracing.
-CLOSE, DISTANT, TRACED = 1.75, 0.75, 1.5
+CLOSE, DISTANT, TRACED = 1.75, 0.9, 1.5
 FAINTEST_RIDGE = 0.09
 WIDEST_LINE = 11
 
