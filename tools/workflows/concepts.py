@@ -191,7 +191,7 @@ def round_trip() -> Workflow:
     )
     checkpoint, photo, reference = load(flow, "Photo", "Reference")
     flow.group("Sketch")
-    lines = flow.add("MixSASketch", **models(checkpoint), image=photo, reference=reference)
+    lines = flow.add("MixSASketch", **models(checkpoint), image=photo, reference=reference, beta=0.0)
     traced = _trace(flow, photo, lines)
     concept = _train(flow, checkpoint, photo, traced)
     flow.group("Edit")
