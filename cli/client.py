@@ -37,9 +37,16 @@ def set_inputs(graph: Graph, title: str, **values: Any) -> None:
     graph[node_id(graph, title)]["inputs"].update(values)
 
 
+def _complaints(answer: dict[str, Any]) -> str:
+    errors = [e for node in answer.get("node_errors", {}).values() for e in node["errors"]]
+    said = (f"{e['message']}: {e['details']}".rstrip(": ") for e in errors or [answer["error"]])
+    return f"ComfyUI refused the workflow. {'. '.join(said)}."
+
+
 class Client:
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
+        self._uploaded: dict[str, Path] = {}
 
     def get(self, path: str, **query: str) -> requests.Response:
         response = requests.get(f"{self.url}/{path}", query, timeout=TIMEOUT_SECONDS)
@@ -49,19 +56,28 @@ class Client:
     def post(self, path: str, **body: Any) -> requests.Response:
         response = requests.post(f"{self.url}/{path}", timeout=TIMEOUT_SECONDS, **body)
         if not response.ok:
-            raise WorkflowError(f"ComfyUI refused the request: {response.text}")
+            is_json = "json" in response.headers.get("Content-Type", "")
+            raise WorkflowError(_complaints(response.json()) if is_json else response.text)
         return response
 
     def upload(self, file: Path) -> str:
         """Named by content, so that it replaces nobody's file and is cached when sent again."""
+        most = self.get("features").json().get("max_upload_size")
+        if most and file.stat().st_size >= most:
+            raise WorkflowError(
+                f"{file} is larger than the {most / 2**20:.0f} MB that this ComfyUI accepts. "
+                "Save it as a JPEG, or start ComfyUI with a higher --max-upload-size."
+            )
         content = file.read_bytes()
         name = f"mixsa-{hashlib.sha256(content).hexdigest()[:16]}{file.suffix.lower()}"
-        return str(self.post("upload/image", files={"image": (name, content)}).json()["name"])
+        name = self.post("upload/image", files={"image": (name, content)}).json()["name"]
+        self._uploaded[name] = file
+        return str(name)
 
     def queue(self, graph: Graph) -> str:
         answer = self.post("prompt", json={"prompt": graph}).json()
         if answer["node_errors"]:
-            raise WorkflowError(f"ComfyUI refused some nodes: {answer['node_errors']}")
+            raise WorkflowError(_complaints(answer))
         return str(answer["prompt_id"])
 
     def wait(self, prompt_id: str) -> dict[str, Any]:
@@ -72,6 +88,8 @@ class Client:
         for kind, details in history[prompt_id]["status"]["messages"]:
             if kind in ("execution_error", "execution_interrupted"):
                 cause = details.get("exception_message", "Cancelled.").strip()
+                for name, file in self._uploaded.items():
+                    cause = cause.replace(name, str(file))
                 raise WorkflowError(f"{details['node_type']}: {cause}")
         return dict(history[prompt_id]["outputs"])
 

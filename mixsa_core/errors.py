@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-import psutil
 import torch
 from torch import Tensor
+
+from .memory import free_memory
 
 MAX_PIXELS = 120_000_000
 MAX_BATCH = 10_000
 MAX_STEPS = 500
 # An RGB result and its mask, in single precision.
 BYTES_PER_PIXEL = 16
+OVERFLOW = (
+    "Half precision overflowing is the usual cause: start ComfyUI with --fp32-vae or "
+    "--force-fp32, or try another checkpoint."
+)
 
 
 class MixSAError(ValueError):
     """Bad input. The message names the cause and the cure."""
 
 
-class NoSubjectError(MixSAError):
+class PhotoError(MixSAError):
     """A fault of one photo, which need not stop a folder job."""
 
 
-def require_finite(values: Tensor, stage: str) -> None:
+class NothingToDrawError(PhotoError):
+    """It has no lines, or no subject."""
+
+
+def require_finite(values: Tensor, stage: str, cure: str = OVERFLOW) -> None:
     # The extremes carry any NaN, and need no second tensor as large as a page.
     if not torch.stack(values.aminmax()).isfinite().all():
-        raise MixSAError(
-            f"{stage} holds NaN or infinite values. Half precision overflowing is the usual cause: "
-            "start ComfyUI with --fp32-vae or --force-fp32, or try another checkpoint."
-        )
+        raise MixSAError(f"{stage} holds NaN or infinite values. {cure}")
 
 
 def require_within_limits(batch: int, height: int, width: int) -> None:
@@ -36,13 +42,13 @@ def require_within_limits(batch: int, height: int, width: int) -> None:
             f"A batch of {batch} is past the limit of {MAX_BATCH}. Use MixSA Sketch Folder."
         )
     if height * width > MAX_PIXELS:
-        raise MixSAError(
+        raise PhotoError(
             f"A {width}×{height} picture is past the limit of {MAX_PIXELS // 10**6} megapixels. "
             "Scale it down first."
         )
-    needed, free = BYTES_PER_PIXEL * batch * height * width, psutil.virtual_memory().available
+    needed, free = BYTES_PER_PIXEL * batch * height * width, free_memory()
     if needed > free:
-        raise MixSAError(
+        raise PhotoError(
             f"{batch} pictures of {width}×{height} need {needed / 1e9:.1f} GB, and "
             f"{free / 1e9:.1f} GB are free. Use fewer or smaller ones, or MixSA Sketch Folder."
         )

@@ -15,10 +15,10 @@ from ..mixsa_core.diffusion.mixing import (
     QUERY_SOURCES,
     MixOptions,
 )
-from ..mixsa_core.pictures.tensors import as_masks
+from ..mixsa_core.pictures.tensors import as_masks, as_region
 from . import sockets
 from .host.inversion import Inversion
-from .host.patching import Reference, capture, mix_queries
+from .host.patching import Reference, capture, mix_queries, require_own_photo
 
 
 class CaptureRefAttention(io.ComfyNode):
@@ -33,7 +33,9 @@ class CaptureRefAttention(io.ComfyNode):
             inputs=[
                 sockets.InversionType.Input("inversion", tooltip="The reference's inversion."),
                 io.Mask.Input(
-                    "mask", optional=True, tooltip="The part of the reference to learn from."
+                    "mask",
+                    optional=True,
+                    tooltip="The part of the reference to learn from, by way of Prepare Drawing.",
                 ),
                 io.Float.Input(
                     "weight",
@@ -66,7 +68,7 @@ class CaptureRefAttention(io.ComfyNode):
         references: tuple[Reference, ...] = (),
         region: Tensor | None = None,
     ) -> io.NodeOutput:
-        reference = capture(inversion, weight, as_masks(mask), as_masks(region))
+        reference = capture(inversion, weight, as_masks(mask), as_region(region))
         return io.NodeOutput((*references, reference))
 
 
@@ -112,6 +114,7 @@ class MixQueries(io.ComfyNode):
         photo: Inversion | None = None,
         options: MixOptions = PAPER_OPTIONS,
     ) -> io.NodeOutput:
+        require_own_photo(reference, photo)
         return io.NodeOutput(mix_queries(model, reference, photo, zeta, beta, options))
 
 
@@ -159,4 +162,4 @@ class Options(io.ComfyNode):
 
     @classmethod
     def execute(cls, region: Tensor | None = None, **values: Any) -> io.NodeOutput:
-        return io.NodeOutput(MixOptions(region=as_masks(region), **values))
+        return io.NodeOutput(MixOptions(region=as_region(region), **values))

@@ -11,12 +11,13 @@ from comfy_api.latest import io
 from ..mixsa_core.diffusion.mixing import PAPER_OPTIONS, MixOptions
 from ..mixsa_core.errors import MixSAError
 from ..mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
-from ..mixsa_core.pictures.files import from_pillow, to_pillow
+from ..mixsa_core.pictures.files import to_pillow
+from ..mixsa_core.pictures.reading import from_pillow
 from ..mixsa_core.pictures.sheet import labelled_grid, parse_fractions
 from . import sockets
 from .host.diffusion import decode_grey, sample
 from .host.inversion import Inversion
-from .host.patching import Reference, mix_queries
+from .host.patching import Reference, mix_queries, require_own_photo, require_own_start
 from .host.progress import Progress
 
 
@@ -57,9 +58,11 @@ class ContactSheet(io.ComfyNode):
         if len(outline.latent) > 1:
             raise MixSAError("A contact sheet shows one photo. Pick one with Image From Batch.")
         columns, rows = parse_fractions(zetas, "zetas"), parse_fractions(betas, "betas")
+        require_own_photo(reference, photo)
         progress, cells = Progress(model), {}
         for beta, zeta in progress.over(list(itertools.product(rows, columns))):
             mixed = mix_queries(model, reference, photo, zeta, beta, options)
+            require_own_start(mixed, outline)
             grey = decode_grey(vae, sample(mixed, outline, progress))
             cells[beta, zeta] = to_pillow(finish(grey, "paper", PAPER_THRESHOLD))
         sheet = labelled_grid(

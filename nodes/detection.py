@@ -6,6 +6,7 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..mixsa_core.jobs.batches import fill_batch
 from ..mixsa_core.jobs.page import Page
 from ..mixsa_core.jobs.settings import WORKING_SIDE
 from ..mixsa_core.lines.detectors import Detector
@@ -22,7 +23,7 @@ from ..mixsa_core.pictures.tensors import (
 from . import sockets
 from .brush import brush_batch
 from .host import detectors
-from .host.progress import tracked
+from .host.progress import notify, tracked
 
 
 class EdgeInit(io.ComfyNode):
@@ -102,5 +103,8 @@ class U2NetMask(io.ComfyNode):
     def execute(cls, image: Tensor, network: str) -> io.NodeOutput:
         photos = opaque_rgb(image)
         segmenter = detectors.network(network)
-        masks = torch.cat([subject_masks(photo, segmenter) for photo in tracked(photos.split(1))])
+        masks, indices = torch.empty(photos.shape[:3]), tracked(range(len(photos)))
+        notify(
+            fill_batch(masks, indices, lambda i: subject_masks(photos[i, None], segmenter)[0], 0)
+        )
         return io.NodeOutput(masks, on_white(photos, masks))

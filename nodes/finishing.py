@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from functools import partial
 
-import folder_paths
 import torch
 from comfy_api.latest import io, ui
 from torch import Tensor
@@ -13,10 +12,10 @@ from ..mixsa_core.errors import require_within_limits
 from ..mixsa_core.finishing.colouring import PAPERS_MM, colouring_page, sheet_size
 from ..mixsa_core.finishing.finish import MODES, PAPER_THRESHOLD, finish
 from ..mixsa_core.finishing.vector.svg import SVG_MODES, sketch_svg
-from ..mixsa_core.pictures.files import inside, written_whole
 from ..mixsa_core.pictures.tensors import opaque_rgb, size_of, to_grey, to_rgb
 from . import sockets
-from .host.progress import tracked
+from .host.outputs import require_prefix, save_numbered
+from .host.progress import cancellable, tracked
 
 
 class SketchBinarize(io.ComfyNode):
@@ -74,7 +73,7 @@ class ColouringPage(io.ComfyNode):
             category=sockets.FINISHING,
             description="Redraws a sketch in closed black lines of one weight, at print size.",
             inputs=[
-                io.Image.Input("image", tooltip="A sketch: dark lines on white."),
+                io.Image.Input("image", tooltip="A sketch or a scan, on any paper."),
                 io.Combo.Input("paper", options=list(PAPERS_MM), tooltip="The sheet to fill."),
                 io.Int.Input("dpi", default=300, min=72, max=600, tooltip="Pixels to the inch."),
                 _millimetres("line_mm", 0.8, 0.1, 5, "The weight of every line."),
@@ -90,7 +89,9 @@ class ColouringPage(io.ComfyNode):
     ) -> io.NodeOutput:
         require_within_limits(len(image), *sheet_size(size_of(image), paper, dpi))
         pages = [
-            colouring_page(to_grey(sketch), paper, dpi, line_mm, speck_mm, gap_mm)
+            cancellable(
+                partial(colouring_page, to_grey(sketch), paper, dpi, line_mm, speck_mm, gap_mm)
+            )
             for sketch in tracked(opaque_rgb(image).unbind())
         ]
         return io.NodeOutput(to_rgb(torch.stack(pages)))
@@ -106,7 +107,7 @@ class SaveSVG(io.ComfyNode):
             description="Traces a sketch for a pen plotter, a laser or a vector program.",
             is_output_node=True,
             inputs=[
-                io.Image.Input("image", tooltip="A sketch: dark lines on white."),
+                io.Image.Input("image", tooltip="A sketch or a scan, on any paper."),
                 io.Combo.Input(
                     "mode",
                     options=list(SVG_MODES),
@@ -115,7 +116,8 @@ class SaveSVG(io.ComfyNode):
                 io.String.Input(
                     "filename_prefix",
                     default="MixSA/sketch",
-                    tooltip="A name in the output folder. A number is added to it.",
+                    tooltip="A name in the output folder. A number is added to it, and "
+                    "%date:yyyy-MM-dd% becomes the date.",
                 ),
                 io.Float.Input(
                     "width_mm",
@@ -134,17 +136,8 @@ class SaveSVG(io.ComfyNode):
     def execute(
         cls, image: Tensor, mode: str, filename_prefix: str, width_mm: float = 190.0
     ) -> io.NodeOutput:
-        output = Path(folder_paths.get_output_directory()).resolve()
-        # The host's own check follows no links, and it makes the folder before returning.
-        inside(output, filename_prefix)
-        saved = []
+        prefix, saved = require_prefix(filename_prefix), []
         for sketch in tracked(opaque_rgb(image).unbind()):
-            document = sketch_svg(to_grey(sketch), mode, width_mm)
-            _, stem, number, subfolder, _ = folder_paths.get_save_image_path(
-                filename_prefix, str(output), sketch.shape[1], sketch.shape[0]
-            )
-            name = f"{stem}_{number:05}_.svg"
-            with written_whole(inside(output, str(Path(subfolder, name)))) as partial:
-                partial.write_bytes(document)
-            saved.append(ui.SavedResult(name, subfolder, io.FolderType.output))
+            document = cancellable(partial(sketch_svg, to_grey(sketch), mode, width_mm))
+            saved.append(save_numbered(document, prefix, ".svg", size_of(image)))
         return io.NodeOutput(ui=ui.SavedImages(saved))

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import shutil
 from pathlib import Path
 
 import folder_paths
+import torch
 from comfy_api.latest import io
 from torch import Tensor
 
 from ..mixsa_core.errors import MixSAError, require_within_limits
-from ..mixsa_core.pictures.files import inside, read_picture, written_whole
-from ..mixsa_core.pictures.levelling import prepare_drawing
-from ..mixsa_core.pictures.tensors import opaque_rgb, resize, size_of, working_size
+from ..mixsa_core.jobs.stamps import file_digest
+from ..mixsa_core.pictures.files import inside, written_whole
+from ..mixsa_core.pictures.levelling import fitted_like, prepare_drawing
+from ..mixsa_core.pictures.reading import read_layer
+from ..mixsa_core.pictures.tensors import (
+    NO_MASK,
+    in_whole_cells,
+    masks_for,
+    opaque_rgb,
+    resize,
+    size_of,
+    working_size,
+)
 from . import sockets
 
 STARTERS = Path(__file__).resolve().parent.parent / "workflows" / "starters"
 STARTERS_FOLDER = "mixsa"
+MASK_EDITOR = "clipspace-"
 
 
 def install_starters() -> None:
@@ -43,7 +54,8 @@ class LoadPicture(io.ComfyNode):
             node_id="MixSALoadPicture",
             display_name="Load Picture",
             category=sockets.CATEGORY,
-            description="Like Load Image, but lays transparency on white and reads 16-bit scans.",
+            description="Like Load Image, but lays transparency on white, and reads 16-bit scans, "
+            "colour profiles and HEIC.",
             inputs=[
                 io.Combo.Input(
                     "image",
@@ -52,7 +64,10 @@ class LoadPicture(io.ComfyNode):
                     tooltip="A photo or drawing in ComfyUI's input folder.",
                 )
             ],
-            outputs=[io.Image.Output()],
+            outputs=[
+                io.Image.Output(),
+                io.Mask.Output(tooltip="What was painted in the mask editor, or is transparent."),
+            ],
         )
 
     @classmethod
@@ -64,11 +79,17 @@ class LoadPicture(io.ComfyNode):
 
     @classmethod
     def fingerprint_inputs(cls, image: str) -> str:
-        return hashlib.sha256(_locate(image).read_bytes()).hexdigest()
+        return file_digest(_locate(image))
 
     @classmethod
     def execute(cls, image: str) -> io.NodeOutput:
-        return io.NodeOutput(read_picture(_locate(image)))
+        file = _locate(image)
+        layer = read_layer(file)
+        if layer.shape[-1] < 4:
+            return io.NodeOutput(opaque_rgb(layer), torch.zeros(1, *NO_MASK))
+        # The mask editor keeps its paint in the alpha of a copy, under which the photo is whole.
+        is_painted = file.name.startswith(MASK_EDITOR)
+        return io.NodeOutput(opaque_rgb(layer[..., :3] if is_painted else layer), 1 - layer[..., 3])
 
 
 def _locate(annotated_name: str) -> Path:
@@ -88,13 +109,23 @@ class PreparePhoto(io.ComfyNode):
                 io.Image.Input("image", tooltip="The photo, at any size."),
                 sockets.working_side("size"),
                 sockets.transparency(),
+                io.Boolean.Input(
+                    "keep_size",
+                    default=False,
+                    optional=True,
+                    tooltip="Only rounds its own sides to multiples of 8, as video encoders need.",
+                ),
             ],
             outputs=[io.Image.Output()],
         )
 
     @classmethod
-    def execute(cls, image: Tensor, size: int, transparency: Tensor | None = None) -> io.NodeOutput:
+    def execute(
+        cls, image: Tensor, size: int, transparency: Tensor | None = None, keep_size: bool = False
+    ) -> io.NodeOutput:
         photos = opaque_rgb(image, transparency)
+        if keep_size:
+            return io.NodeOutput(resize(photos, in_whole_cells(size_of(photos))))
         require_within_limits(len(photos), size, size)
         return io.NodeOutput(resize(photos, working_size(size_of(photos), size)))
 
@@ -114,12 +145,26 @@ class PrepareDrawing(io.ComfyNode):
                 sockets.fit("fit"),
                 sockets.level("level"),
                 sockets.transparency(),
+                io.Mask.Input("mask", optional=True, tooltip="Painted on the drawing as it came."),
             ],
-            outputs=[io.Image.Output()],
+            outputs=[
+                io.Image.Output(),
+                io.Mask.Output(tooltip="That mask, cropped or scaled with the drawing."),
+            ],
         )
 
     @classmethod
     def execute(
-        cls, image: Tensor, size: int, fit: str, level: bool, transparency: Tensor | None = None
+        cls,
+        image: Tensor,
+        size: int,
+        fit: str,
+        level: bool,
+        transparency: Tensor | None = None,
+        mask: Tensor | None = None,
     ) -> io.NodeOutput:
-        return io.NodeOutput(prepare_drawing(opaque_rgb(image, transparency), size, fit, level))
+        drawings = opaque_rgb(image, transparency)
+        prepared, masks = prepare_drawing(drawings, size, fit, level), masks_for(drawings, mask)
+        if masks is None:
+            return io.NodeOutput(prepared, torch.zeros(1, *NO_MASK))
+        return io.NodeOutput(prepared, fitted_like(masks[..., None], drawings, size, fit)[..., 0])

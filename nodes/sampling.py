@@ -6,6 +6,7 @@ from typing import Any
 
 from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
+from comfy_execution.graph_utils import ExecutionBlocker
 
 from ..mixsa_core.diffusion.features import parse_layers
 from ..mixsa_core.diffusion.presets import SOLVERS
@@ -13,6 +14,7 @@ from ..mixsa_core.errors import MAX_STEPS
 from . import sockets
 from .host.diffusion import invert, sample
 from .host.inversion import Conditioning, Inversion
+from .host.patching import require_own_start
 from .host.progress import Progress
 
 PAPER_GUIDANCE = 7.5
@@ -78,7 +80,14 @@ class DDIMInvert(io.ComfyNode):
             parse_layers(layers),
             Progress(model),
         )
-        return io.NodeOutput(inversion, {"samples": inversion.latent}, inversion.sigmas)
+        if inversion.trail is None:
+            return io.NodeOutput(inversion, {"samples": inversion.latent}, inversion.sigmas)
+        # It stops only a node that is wired to it.
+        refusal = ExecutionBlocker(
+            "A stock sampler cannot follow the solver 'retrace'. Set DDIM Invert's solver to "
+            "'ddim', or wire its `inversion` to MixSA Sampler."
+        )
+        return io.NodeOutput(inversion, refusal, refusal)
 
 
 class Sampler(io.ComfyNode):
@@ -108,6 +117,13 @@ class Sampler(io.ComfyNode):
                     tooltip="Prompt guidance. It has no effect and no cost while the "
                     "prompts are equal.",
                 ),
+                io.Boolean.Input(
+                    "check_wiring",
+                    default=True,
+                    optional=True,
+                    tooltip="Off allows an unmixed model, which restores the inverted picture, "
+                    "and a start from the photo's inversion.",
+                ),
             ],
             outputs=[io.Latent.Output()],
         )
@@ -120,6 +136,9 @@ class Sampler(io.ComfyNode):
         positive: Conditioning | None = None,
         negative: Conditioning | None = None,
         cfg: float = PAPER_GUIDANCE,
+        check_wiring: bool = True,
     ) -> io.NodeOutput:
+        if check_wiring:
+            require_own_start(model, inversion)
         latent = sample(model, inversion, Progress(model), positive, negative, cfg)
         return io.NodeOutput({"samples": latent})

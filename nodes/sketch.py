@@ -16,17 +16,19 @@ from ..mixsa_core.brush.transfer import LOOK
 from ..mixsa_core.diffusion.presets import INSTANT, PRESET_NAMES
 from ..mixsa_core.errors import MixSAError
 from ..mixsa_core.jobs.folder import FolderJob
+from ..mixsa_core.jobs.manifest import WEIGHTS
 from ..mixsa_core.jobs.settings import Settings
 from ..mixsa_core.jobs.sketcher import Sketcher
 from ..mixsa_core.lines.foreground import SEGMENTERS
-from ..mixsa_core.pictures.files import from_pillow, inside, to_pillow
+from ..mixsa_core.pictures.files import inside, to_pillow
+from ..mixsa_core.pictures.reading import from_pillow
 from ..mixsa_core.pictures.tensors import digest, opaque_rgb
 from . import sockets
 from .host.detectors import network
 from .host.diffuser import Checkpoint, Diffuser
 from .host.graph import describe_input
-from .host.models import fingerprint
-from .host.progress import Progress
+from .host.models import fingerprint, weights_digest
+from .host.progress import Progress, notify
 
 # One size for every worker, since collectors join the workers' images into a batch.
 PREVIEW_SIZE = (256, 256)
@@ -140,7 +142,9 @@ class Sketch(_LazyCheckpoint, io.ComfyNode):
     def execute(
         cls, image: Tensor, reference: Tensor, outline: Tensor | None = None, **values: Any
     ) -> io.NodeOutput:
-        return io.NodeOutput(_sketcher(reference, values).sketch_batch(image, outline))
+        sketches, note = _sketcher(reference, values).sketch_batch(image, outline)
+        notify(note)
+        return io.NodeOutput(sketches)
 
 
 class SketchFolder(_LazyCheckpoint, io.ComfyNode):
@@ -206,13 +210,15 @@ class SketchFolder(_LazyCheckpoint, io.ComfyNode):
             record["brush_version"] = LOOK
         if sketcher.diffusion:
             record["checkpoint"] = fingerprint(values["model"])
+            record[WEIGHTS] = weights_digest(values["model"])
             for name in CHECKPOINT_INPUTS:
                 record[name] = describe_input(cls.hidden.dynprompt, cls.hidden.unique_id, name)
-        job = FolderJob(
-            inside(Path(folder_paths.get_input_directory()), input_folder),
-            inside(Path(folder_paths.get_output_directory()), output_folder),
-            record,
-        )
+        inputs = Path(folder_paths.get_input_directory())
+        photos = inside(inputs, input_folder)
+        if not photos.exists():  # People write the folder as they see it from ComfyUI's own.
+            photos = inside(inputs, input_folder.replace("\\", "/").removeprefix("input/"))
+        sketches = inside(Path(folder_paths.get_output_directory()), output_folder)
+        job = FolderJob(photos, sketches, record, photos.relative_to(inputs.resolve()).as_posix())
         entries = sketcher.over(job.shard(shard_index, shard_count))
         last = torch.ones(1, 1)
 

@@ -108,7 +108,7 @@ class Rig:
         return MixQueries.execute(self.model, reference, zeta, beta, photo, options(**values))[0]
 
     def sample(self, model, inversion, **inputs):
-        return Sampler.execute(model, inversion, **inputs)[0]["samples"]
+        return Sampler.execute(model, inversion, check_wiring=False, **inputs)[0]["samples"]
 
     def draw(self, model, inversion):
         return self.vae.decode(self.sample(model, inversion))

@@ -5,8 +5,10 @@ import torch
 from PIL import Image, ImageDraw
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
 from comfyui_mixsa.nodes.concepts.sketches import DrawnSketch, TracedSketch, TrainingPair
+from comfyui_mixsa.nodes.detection import EdgeInit, U2NetMask
+from tools import samples
 
 
 def drawing(contour="black", detail="red", paper="white", gap=3, box=(40, 30, 160, 130)):
@@ -76,3 +78,47 @@ def test_pairs_must_match_and_are_limited():
         pairs = TrainingPair.execute(torch.ones(1, 80, 100, 3), sketch, pairs)[0]
     with pytest.raises(MixSAError, match="at most 6"):
         TrainingPair.execute(drawing(), sketch, pairs)
+
+
+def overlap(one, other):
+    return float((one & other).sum() / (one | other).sum())
+
+
+def shapes():
+    y, x = torch.meshgrid(*[torch.arange(300.0)] * 2, indexing="ij")
+    middle = torch.hypot(y - 150, x - 150)
+    bust = (torch.hypot(y - 110, x - 150) < 60) | (torch.hypot((y - 310) * 1.3, x - 150) < 200)
+    return {"bust": bust, "ring": (middle < 120) & (middle > 60), "band": (x - y).abs() < 70}
+
+
+@pytest.mark.parametrize("name", ["astronaut", "camera", *shapes()])
+def test_a_traced_sketch_gives_its_mask_back(name, weights):
+    if name in shapes():
+        mask, lines = shapes()[name][None].float(), torch.ones(1, 300, 300, 3)
+    else:
+        weights("u2netp")
+        photo = samples.photo(name)
+        mask, lines = (
+            U2NetMask.execute(photo, "u2netp")[0],
+            EdgeInit.execute(photo, "canny", 0.55)[0],
+        )
+    assert overlap(read(TracedSketch.execute(lines, mask)[2])[2], mask[0] > 0.5) > 0.95
+
+
+def test_head_and_shoulders_drawn_off_the_frame_are_filled():
+    bust = shapes()["bust"]
+    border = bust & (torch.nn.functional.max_pool2d((~bust).float()[None], 5, 1, 2)[0] > 0)
+    assert overlap(read((~border).float()[None, ..., None])[2], bust) > 0.95
+
+
+def test_a_sketch_is_scaled_to_its_photo_or_refused():
+    mask = DrawnSketch.execute(drawing(), "red", photo=torch.ones(1, 320, 400, 3))[1][0]
+    assert mask.shape == (320, 400)
+    assert torch.allclose(mask.nonzero().float().mean(0), torch.tensor([160.5, 200.5]), atol=1)
+    with pytest.raises(MixSAError, match="same shape"):
+        DrawnSketch.execute(drawing(), "red", photo=torch.ones(1, 400, 320, 3))
+
+
+def test_on_a_canvas_of_another_shape_the_subject_is_whole():
+    sketch = DrawnSketch.execute(drawing(box=(2, 30, 70, 130), gap=0), "red")[0]
+    assert sketch.fitted((400, 200))[2].sum() == sketch.mask.sum()

@@ -3,6 +3,7 @@
 import copy
 import gc
 import random
+from dataclasses import replace
 
 import comfy.controlnet
 import comfy.model_base
@@ -313,3 +314,28 @@ def test_a_foreign_or_damaged_file_gets_a_clear_error(saved, metadata, drop, mes
     other.write_bytes(saved.read_bytes()[:-100])
     with pytest.raises(MixSAError, match="damaged"):
         load_concept(other)
+
+
+def test_a_concept_file_is_as_readable_as_any_other(saved):
+    (other := saved.with_name("other")).touch()
+    assert saved.stat().st_mode == other.stat().st_mode
+
+
+def test_another_checkpoint_or_clip_skip_is_said(shop, concept, caplog):
+    def said(concept):
+        caplog.clear()
+        prompt = ConceptPrompt.execute(shop.clip, concept, "[v]")[0]
+        applied = ApplyConcept.execute(prompt, prompt, concept, shop.sketches[0], 1, 1, 0, 1).args
+        Rig(shop.model, shop.clip, shop.vae).ksample(None, *applied, steps=1)
+        return " ".join(text for text in caplog.messages if "MixSA" in text)
+
+    assert not said(concept)
+    assert "another checkpoint" in said(replace(concept, about={"base_model": "other"}))
+    assert "last layer at -2" in said(replace(concept, about={"clip_layer": -2}))
+
+
+def test_a_diverging_rate_is_blamed(shop):
+    with pytest.raises(MixSAError, match="lower token_rate and joint_rate"):
+        shop.train(
+            DARK_WITH_LIGHT_MARKS, token_steps=0, joint_steps=4, joint_rate=1e12, batch_size=1
+        )

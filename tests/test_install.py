@@ -68,6 +68,23 @@ def test_the_command_names_what_is_wrong_and_overwrites_nothing(server, tmp_path
         )
 
 
+@pytest.mark.parametrize(
+    ("size", "flags", "message"),
+    [
+        (9, [], r"my scan\.png cannot be read"),
+        (9, ["--zeta", "2"], r"^mixsa: [^{]*bigger than max of 1\.0: zeta\.$"),
+        (101 * 2**20, [], r"my scan\.png is larger than the 100 MB"),
+    ],
+)
+def test_the_command_speaks_of_the_users_own_files_and_values(
+    server, tmp_path, size, flags, message
+):
+    (photo := tmp_path / "my scan.png").write_bytes(bytes(size))
+    files = map(str, (photo, ROOT / "workflows/mixsa_sketch.jpg", tmp_path / "sketch.png"))
+    with pytest.raises(SystemExit, match=message):
+        command.main(["sketch", *files, "--server", server.url, "--preset", "instant", *flags])
+
+
 def test_the_command_draws_at_once_where_there_is_no_checkpoint(server, tmp_path):
     files = (samples.STARTERS / "photo.jpg", samples.STARTERS / "pen.png", tmp_path / "sketch.png")
     flags = ["--server", server.url, "--preset", "instant", "--detector", "flow"]

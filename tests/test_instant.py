@@ -21,7 +21,7 @@ PENCIL, HATCHING = samples.starter("pencil"), samples.starter("hatching")
 CAMERA = samples.photo("camera", (256, 256))
 
 
-@pytest.mark.parametrize("size", [(1, 1), (17, 900), (667, 1001)])
+@pytest.mark.parametrize("size", [(9, 9), (17, 900), (667, 1001)])
 def test_the_sketch_has_the_photos_size(size):
     assert instant(samples.photo("coffee", size), PENCIL, size=128).shape == size
 

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import http.server
+import re
 import threading
 
 import folder_paths
@@ -150,4 +151,7 @@ def test_a_failed_download_says_what_to_do_and_leaves_nothing(hub, tmp_path, fau
     with pytest.raises(MixSAError) as error:
         file.download(tmp_path)
     assert all(part in str(error.value) for part in (file.name, str(tmp_path), file.url))
+    # Newer pages blank out addresses and absolute paths.
+    redacted = re.sub(r"(https?:|\s/)\S+", "", str(error.value))
+    assert all(part in redacted for part in (file.repo, f"models/{tmp_path.name}"))
     assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """What release 0.1.0 stored, in `released/`, as it wrote it."""
 
+import io
 import json
 import shutil
 from pathlib import Path
@@ -9,8 +10,16 @@ import pytest
 from PIL import Image
 
 from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs
+from comfyui_mixsa.tests.graphs import on_the_miniature
+from tools.server import use_miniature
 
 RELEASED = Path(__file__).with_name("released")
+
+
+def assert_same(*files):
+    ours, theirs = (np.array(Image.open(file).convert("L"), int) for file in files)
+    # Another CPU rounds otherwise, which can tip a pixel over the finish's threshold.
+    assert (np.abs(ours - theirs) > 1).mean() < 0.002
 
 
 @pytest.fixture
@@ -31,14 +40,27 @@ def resume(server):
 def test_a_half_done_folder_resumes_in_its_own_look(resume, server):
     (redrawn := server.output / "released/plain/a.png").unlink()
     assert resume("plain", match_strokes=False) == "2 made, 1 already done, 0 passed over"
-    ours, theirs = (
-        np.array(Image.open(f), int) for f in (redrawn, RELEASED / "output/plain/a.png")
-    )
-    # Another CPU rounds otherwise, which can tip a pixel over the finish's threshold.
-    assert (np.abs(ours - theirs) > 1).mean() < 0.002
+    assert_same(redrawn, RELEASED / "output/plain/a.png")
 
 
 def test_one_begun_with_the_old_stroke_matching_is_not_finished_in_another_look(resume, server):
     with pytest.raises(WorkflowError, match="brush_version"):
         resume("matched", match_strokes=True)
     assert not (server.output / "released/matched/c.png").exists()
+
+
+def test_a_concept_file_opens_and_draws(server):
+    (folder := server.output / "mixsa_concepts").mkdir(exist_ok=True)
+    shutil.copy(RELEASED / "concept.safetensors", folder / "released.safetensors")
+    graph = on_the_miniature(server, "mixsa_concept_style_variation")
+    set_inputs(graph, "Concept", name="released.safetensors")
+    set_inputs(graph, "Sketch", image="drawing.png")
+    assert np.array(Image.open(io.BytesIO(server.run(graph)["Save photo"][0]))).std() > 3
+
+
+def test_a_saved_workflow_runs_with_the_same_result(server):
+    graph = use_miniature(json.loads((RELEASED / "workflows/mixsa_sketch.api.json").read_bytes()))
+    for title, file in (("Photo", "photos/b.png"), ("Reference", "drawing.png")):
+        set_inputs(graph, title, image=server.upload(RELEASED / "input" / file))
+    set_inputs(graph, "MixSA Sketch", preset="fast", size=64, detector="canny")
+    assert_same(io.BytesIO(server.run(graph)["Save sketch"][0]), RELEASED / "output/plain/b.png")

@@ -3,6 +3,7 @@
 import io
 import itertools
 import re
+import time
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,10 +16,11 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.finishing.vector.centerline import trace_centerlines
+from comfyui_mixsa.mixsa_core.finishing.vector.centerline import pen_paths
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import in_pen_order, length_of
 from comfyui_mixsa.mixsa_core.finishing.vector.svg import sketch_svg
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
+from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
 from comfyui_mixsa.nodes.finishing import ColouringPage, SaveSVG
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from tools import samples
@@ -72,7 +74,7 @@ def test_two_crossing_strokes_are_two_straight_paths(width, other):
         pen.line((10, 95, 190, 105), 0, width)
         pen.line(other, 0, width)
 
-    paths = trace_centerlines(drawn(cross)).paths
+    paths = pen_paths(marks_of(drawn(cross)))
     assert len(paths) == 2
     assert all(length_of(path) < 1.03 * np.hypot(*(path[0] - path[-1])) for path in paths)
 
@@ -85,7 +87,7 @@ def test_a_bumpy_stroke_has_no_spurs_a_smudge_no_path_and_a_ring_is_closed():
         pen.ellipse((180, 180, 184, 184), 210)  # A smudge.
         pen.ellipse((50, 80, 150, 180), outline=0, width=4)
 
-    line, ring = trace_centerlines(drawn(paint)).paths
+    line, ring = pen_paths(marks_of(drawn(paint)))
     assert length_of(line) == pytest.approx(178, abs=8)
     assert np.array_equal(ring[0], ring[-1])
     assert np.abs(np.hypot(*(ring - (100.5, 130.5)).T) - 48.5).max() < 1.2
@@ -105,7 +107,7 @@ def test_any_bitmap_gives_paths_on_its_own_page(height, width, seed, mode):
     points = np.array(
         re.findall(r"-?[\d.]+", " ".join(path.get("d") for path in paths)), float
     ).reshape(-1, 2)
-    assert (len(points) > 0) == (grey.min() == 0)
+    assert (len(points) > 0) == (grey.min() < grey.max())
     assert ((points >= -0.01) & (points <= (width + 0.01, height + 0.01))).all()
 
 
@@ -144,6 +146,17 @@ def test_an_svg_stays_inside_the_output_folder(folders, prefix):
     with pytest.raises(MixSAError, match="outside"):
         SaveSVG.execute(torch.ones(1, 8, 8, 3), "outline", prefix.replace("ABSOLUTE", str(folders)))
     assert sorted(path.name for path in folders.rglob("*")) == ["input", "link", "output"]
+
+
+def test_a_date_is_filled_in_and_an_empty_name_overwrites_nothing(folders):
+    for prefix in ("%date:yyyy-MM-dd%/a", "", ""):
+        SaveSVG.execute(torch.ones(1, 8, 8, 3), "outline", prefix)
+    found = {file.relative_to(folders / "output").as_posix() for file in folders.rglob("*.svg")}
+    assert found == {
+        time.strftime("%Y-%m-%d/a_00001_.svg"),
+        "sketch_00001_.svg",
+        "sketch_00002_.svg",
+    }
 
 
 def rough_sketch(pen):

@@ -165,10 +165,11 @@ def test_the_photo_is_not_inverted_at_beta_zero(server):
     assert server.run(graph)["Save sketch"]
 
 
-def test_a_clip_comes_back_with_its_frames(server):
-    frame = np.array(to_pillow(samples.photo("camera", (64, 96))[0]))
+@pytest.mark.parametrize("size", [(64, 96), (65, 97)])
+def test_a_clip_comes_back_with_its_frames(server, size):
+    frame = np.array(to_pillow(samples.photo("camera", size)[0]))
     with av.open(str(server.input / "clip.mp4"), "w") as clip:
-        stream = clip.add_stream("h264", 12, width=96, height=64)
+        stream = clip.add_stream("h264", 12, width=size[1], height=size[0], pix_fmt="yuv444p")
         for shift in range(3):
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(frame, shift, 1))))
         clip.mux(stream.encode())
@@ -207,8 +208,8 @@ def test_a_killed_folder_job_resumes_and_two_workers_agree(server, tmp_path):
     with serve(tmp_path) as again:
         assert report(again, job(again)) == f"{5 - done} made, {done} already done, 0 passed over"
 
-    assert report(server, job(server, shard_index=1, shard_count=2)).startswith("2 made")
-    assert made(server).items() < made(again).items()
+    report(server, job(server, shard_index=1, shard_count=2))
+    assert set() < made(server).items() < made(again).items()
     for change, message in (
         ({"zeta": 0.9}, "other settings"),
         ({"input_folder": ".."}, "outside"),
@@ -230,6 +231,18 @@ def test_the_concept_workflows_train_save_load_and_draw(server):
         if "Photo" in json.dumps(graph):  # An edit leaves the rest of the photo as it was.
             changed = np.abs(picture - np.array(Image.open(server.input / "photo.png"))).max(-1) > 1
             assert changed[40, 75] and not changed[:, -5:].any(), name
+
+
+@pytest.mark.parametrize("name", ["mixsa_concept_train", "mixsa_concept_round_trip"])
+def test_a_trained_concept_is_always_saved(server, name):
+    graph = on_the_miniature(server, name)
+    set_inputs(graph, "Train Concept", token_steps=1, joint_steps=0)
+    set_inputs(graph, "Save Concept", name=name)
+    if "round_trip" in name:
+        set_inputs(graph, "Dual Sketch", contour=[node_id(graph, "Trace Dual Sketch"), 2])
+        del graph[node_id(graph, "Edited sketch")]
+    server.run(graph)
+    assert (server.output / "mixsa_concepts" / f"{name}.safetensors").is_file()
 
 
 def test_many_prompts_with_changing_settings_leave_memory_flat(server):

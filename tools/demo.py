@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import shutil
 import sys
 import tempfile
 import time
@@ -15,7 +16,8 @@ from comfyui_mixsa.cli.client import Graph, WorkflowError, set_inputs
 from comfyui_mixsa.mixsa_core.diffusion.presets import INSTANT, PRESET_NAMES
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS, HubFile
-from comfyui_mixsa.mixsa_core.pictures.files import read_picture, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 
 from .checkpoints import SD15, find_sd1
@@ -74,7 +76,13 @@ def main() -> None:
     checkpoint = arguments.checkpoint or find_sd1(host_path() / "models" / "checkpoints", DOWNLOADS)
     models = checkpoint.parent if checkpoint else DOWNLOADS
 
-    with tempfile.TemporaryDirectory() as base, serve(Path(base), models=models) as server:
+    if "--cpu" in device_flags() and shutil.which("nvidia-smi"):
+        print("This torch cannot use your NVIDIA card, so the CPU draws. See pytorch.org.")
+
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as base,
+        serve(Path(base), models=models) as server,
+    ):
 
         def graph_for(preset: str, **settings: object) -> Graph:
             return server.sketch_graph(

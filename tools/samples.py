@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, read_picture
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow, read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize, to_rgb
 
 from . import drawings

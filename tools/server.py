@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,10 @@ def serve(base: Path, *flags: str, models: Path | None = None) -> Iterator[Serve
         _await_start(server)
         yield server
     finally:
+        # On Windows a virtual environment's python only launches the real one.
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
         process.kill()
         process.wait()
 

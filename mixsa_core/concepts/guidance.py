@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
+
+from ..pictures.tensors import area_mean
 
 # The encoders fold 8×8 pixels of the sketch into each cell of the latent.
 SKETCH_CELL = 8
@@ -35,4 +36,4 @@ def _levels(encoder: nn.Module, strokes: Tensor) -> list[Tensor]:
 def _masked(levels: list[Tensor], layers: Tensor) -> list[Tensor]:
     # The features are masked, not the sketch: the encoders' biases answer a blank sketch too.
     mask = layers[:, 2:].to(torch.float32)
-    return [f * F.interpolate(mask, f.shape[2:], mode="area").to(f.dtype) for f in levels]
+    return [f * area_mean(mask, (f.shape[2], f.shape[3])).to(f.dtype) for f in levels]

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..pictures.levelling import is_light_on_dark, level_paper
-from ..pictures.strokes import stroke_field
-from ..pictures.tensors import Size, resize_masks, to_grey
+from ..pictures.paper import is_light_on_dark
+from ..pictures.strokes import ink_field
+from ..pictures.tensors import Size, resize_masks, same_shape, to_grey
+from .filling import filled
 
 DETAIL_COLOURS = ("red", "green", "blue")
 
 LEAST_SATURATION = 0.15
-# Shares of the picture's longer side.
-CLOSED_GAP = 0.03
+# A working size is rounded to whole cells, which stretches it by up to this.
+SHAPE_TOLERANCE = 1.08
+# A share of the picture's longer side.
 TRACED_WIDTH = 0.006
 
 
@@ -35,13 +37,30 @@ class DualSketch:
         return self.layers[2].float()
 
     def fitted(self, size: Size) -> Tensor:
-        """Cropped about its centre to the shape of `size`, as ComfyUI crops hints, and resized."""
-        layers = centre_crop(self.layers.float(), size)
+        """Stretched to `size` if that is its shape. In another shape it is centred, whole."""
+        layers = self.layers.float()
+        if not same_shape(self.size, size, SHAPE_TOLERANCE):
+            scale = max(self.size[0] / size[0], self.size[1] / size[1])
+            rows, columns = (
+                round(scale * new) - old for new, old in zip(size, self.size, strict=True)
+            )
+            layers = F.pad(
+                layers, (columns // 2, columns - columns // 2, rows // 2, rows - rows // 2)
+            )
         # A thin stroke covers less than half of a pixel once shrunk, and must not vanish.
         least = 0.5 * min(1, size[0] / layers.shape[1])
         return (
             resize_masks(layers, size) > torch.tensor([least, least, 0.5]).view(3, 1, 1)
         ).float()
+
+    def on(self, photo: Size) -> DualSketch:
+        """At that photo's size."""
+        if not same_shape(self.size, photo, SHAPE_TOLERANCE):
+            raise MixSAError(
+                f"The sketch is {self.size[1]}×{self.size[0]} and its photo {photo[1]}×{photo[0]}. "
+                "Draw it over the photo, or crop one of them, so that both have the same shape."
+            )
+        return DualSketch(self.fitted(photo).bool())
 
     def picture(self) -> Tensor:
         """Contour in black and detail in red: a drawing that can be edited and read back."""
@@ -49,13 +68,6 @@ class DualSketch:
         image[self.layers[1]] = torch.tensor([1.0, 0, 0])
         image[self.layers[0]] = 0
         return image[None]
-
-
-def centre_crop(planes: Tensor, shape: Size) -> Tensor:
-    height, width = planes.shape[-2:]
-    scale = min(height / shape[0], width / shape[1])
-    top, left = round((height - shape[0] * scale) / 2), round((width - shape[1] * scale) / 2)
-    return planes[..., top : max(top + 1, height - top), left : max(left + 1, width - left)]
 
 
 def from_drawings(
@@ -77,7 +89,7 @@ def from_drawings(
             f"The sketch has no contour strokes. Draw them in a colour other than {detail_colour}, "
             "and open a transparent layer with Load Picture."
         )
-    inside = _filled(contour) if mask is None else _marked(mask)
+    inside = filled(contour) if mask is None else _marked(mask)
     return DualSketch(torch.stack([contour, details, inside]))
 
 
@@ -85,7 +97,8 @@ def from_lines(lines: Tensor, mask: Tensor) -> DualSketch:
     """The mask's border is the contour, and the lines well inside it are the detail."""
     inside = _marked(mask)
     radius = max(1, round(TRACED_WIDTH * max(inside.shape) / 2))
-    contour = _grown(inside, radius) & _grown(~inside, radius)
+    # It runs just inside the mask, and on along the frame, so that filling it gives the mask back.
+    contour = inside & _grown(F.pad(~inside, (1,) * 4, value=True), 2 * radius)[1:-1, 1:-1]
     return DualSketch(
         torch.stack([contour, _strokes(lines) & ~_grown(~inside, 4 * radius), inside])
     )
@@ -93,9 +106,8 @@ def from_lines(lines: Tensor, mask: Tensor) -> DualSketch:
 
 def _strokes(image: Tensor) -> Tensor:
     # The channel farthest from the paper shows a stroke of any colour at full strength.
-    light = is_light_on_dark(to_grey(image).flatten())
-    grey = level_paper(1 - image.amax(-1) if light else image.amin(-1))
-    return torch.from_numpy(stroke_field(1 - grey.numpy()) > 0)
+    light = is_light_on_dark(to_grey(image))
+    return torch.from_numpy(ink_field(1 - image.amax(-1) if light else image.amin(-1)) > 0)
 
 
 def _marked(mask: Tensor) -> Tensor:
@@ -108,21 +120,3 @@ def _grown(marks: Tensor, radius: int) -> Tensor:
     from scipy import ndimage
 
     return torch.from_numpy(ndimage.maximum_filter(marks.numpy(), 2 * radius + 1))
-
-
-def _filled(contour: Tensor) -> Tensor:
-    from scipy import ndimage
-
-    radius = max(1, round(CLOSED_GAP * max(contour.shape) / 2))
-    walls = _grown(contour, radius)
-    rooms, _ = ndimage.label(~walls.numpy())
-    # A subject cut by the frame, as a portrait is, opens onto it. The outside has the corners.
-    corners = rooms[[0, 0, -1, -1], [0, -1, 0, -1]]
-    frame = np.concatenate([rooms[0], rooms[-1], rooms[:, 0], rooms[:, -1]])
-    outside = np.isin(rooms, corners if corners.any() else frame) & (rooms > 0)
-    if (outside | walls.numpy()).all():
-        raise MixSAError(
-            "The contour encloses nothing, so it cannot be filled. Close its gaps, or "
-            "connect a mask."
-        )
-    return ~_grown(torch.from_numpy(outside), radius) | contour

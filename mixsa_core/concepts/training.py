@@ -99,7 +99,8 @@ class Trainer:
                 loss = loss * len(picks) / recipe.batch_size
                 scaler.scale(loss).backward()
                 total += loss.detach()
-            require_finite(total, "The training loss")
+            cure = "Training has diverged: lower token_rate and joint_rate."
+            require_finite(total, "The training loss", cure)
             scaler.step(optimiser)
             scaler.update()
             optimiser.zero_grad()

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..pictures.tensors import Size, require_pairing, resize_masks
+from ..pictures.tensors import Size, require_pairing, resize_masks, same_shape, size_of
 from .features import BlockOptions, Features, decoder_layer, grid_of, regrid, sigma_of
 
 PAPER_ZETA = 0.4
@@ -190,8 +190,7 @@ def _best_match(content: Tensor, context: Tensor) -> Tensor:
 
 
 def _require_same_shape(photo: Tensor, grid: Size) -> None:
-    stretch = (photo.shape[1] / photo.shape[2]) / (grid[0] / grid[1])
-    if not 1 / SHAPE_TOLERANCE < stretch < SHAPE_TOLERANCE:
+    if not same_shape(size_of(photo), grid, SHAPE_TOLERANCE):
         raise MixSAError(
             f"The photo ({photo.shape[2]}×{photo.shape[1]} tokens) and the picture being drawn "
             f"({grid[1]}×{grid[0]}) differ in shape. Make the outline from the same photo, and "

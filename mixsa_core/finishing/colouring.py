@@ -7,13 +7,16 @@ import torch
 from PIL import Image, ImageDraw
 from torch import Tensor
 
+from ..pictures.filters import pieces, rescaled
+from ..pictures.strokes import Bitmap, marks_of
 from ..pictures.tensors import Size
-from .vector.centerline import trace_centerlines
+from .vector.centerline import pen_paths
 from .vector.paths import Path, length_of, resampled
 
 MM_PER_INCH = 25.4
 PAPERS_MM = {"A4": (210, 297), "Letter": (215.9, 279.4), "A5": (148, 210), "A3": (297, 420)}
 MARGIN_MM = 10
+LARGEST_SOLID_MM = 20
 
 
 def sheet_size(picture: Size, paper: str, dpi: int) -> Size:
@@ -31,12 +34,25 @@ def colouring_page(
     picture = np.array(grey.shape[::-1])
     mm_per_pixel = ((sheet_mm - 2 * MARGIN_MM) / picture).min()
     corner = (sheet_mm - mm_per_pixel * picture) / 2
-    traced = trace_centerlines(grey)
-    lines = [corner + mm_per_pixel * line for line in traced.paths]
+    marks = marks_of(grey)
+    lines = [corner + mm_per_pixel * line for line in pen_paths(marks)]
     lines = _without_specks(lines, speck_mm, line_mm)
     if gap_mm > 0:  # Centre lines are farther apart than the ink is, by the width of a stroke.
-        lines += _bridges(lines, gap_mm + max(line_mm, traced.pen_width * mm_per_pixel))
-    return _print([line * dots_per_mm for line in lines], line_mm * dots_per_mm, sheet)
+        lines += _bridges(lines, gap_mm + max(line_mm, marks.pen_width * mm_per_pixel))
+    page = _print([line * dots_per_mm for line in lines], line_mm * dots_per_mm, sheet)
+    (left, top), (width, height) = (
+        np.round(mm * dots_per_mm).astype(int).tolist() for mm in (corner, mm_per_pixel * picture)
+    )
+    kept = _small_solids(marks.solids, (LARGEST_SOLID_MM / mm_per_pixel) ** 2)
+    kept = rescaled(kept, (max(1, height), max(1, width))) > 0.5
+    page[top : top + kept.shape[0], left : left + kept.shape[1]].masked_fill_(kept, 0)
+    return page
+
+
+def _small_solids(solids: Bitmap, largest: float) -> Tensor:
+    """Eyes and buttons stay black. A larger solid is outlined, to be coloured in."""
+    piece = pieces(torch.from_numpy(solids))
+    return ((piece.flatten().bincount() <= largest)[piece] & (piece > 0)).float()
 
 
 def _without_specks(lines: list[Path], speck: float, touch: float) -> list[Path]:

@@ -29,8 +29,10 @@ def finish(grey: Tensor, mode: str, threshold: int, size: Size | None = None) ->
     if size is not None:
         grey = resize_grey(grey, size)
     pivot = PAPER_THRESHOLD / 255
-    grey = grey.sub_(pivot).mul_(CONTRAST).add_(pivot).clamp_(0, 1)
-    paper = grey > (min(threshold, 254) + 0.5) / 255
+    grey = grey.sub_(pivot).mul_(CONTRAST).add_(pivot)
+    # The threshold is a grey of the picture as it came, so it moves with the contrast.
+    cut = PAPER_THRESHOLD + CONTRAST * (min(threshold, 254) - PAPER_THRESHOLD)
+    paper, grey = grey > (cut + 0.5) / 255, grey.clamp_(0, 1)
     return paper.float() if mode == "two_level" else grey.masked_fill_(paper, 1)
 
 

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, Protocol, TypeVar
 
-import psutil
+from ..memory import free_memory
 
 
 class Sized(Protocol):
@@ -48,4 +48,4 @@ class OwnedCache:
 
 
 # The host cannot cache what happens inside a node.
-CACHE = OwnedCache(budget=min(4 * 2**30, psutil.virtual_memory().total // 8))
+CACHE = OwnedCache(budget=min(4 * 2**30, free_memory() // 6))

@@ -2,49 +2,31 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
+import errno
+import itertools
 import os
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from PIL import Image
-from PIL.PngImagePlugin import PngInfo
+import torch
+from filelock import FileLock
 from torch import Tensor
 
-from ..errors import MixSAError, NoSubjectError
-from ..pictures.files import inside, read_picture, to_pillow, written_whole
+from ..errors import MixSAError, PhotoError
+from ..pictures.files import PARTIAL, inside, to_pillow, written_whole
+from ..pictures.reading import count_pages, read_picture
+from .listing import Entry, list_entries
+from .manifest import claim, own_files, write_json
+from .stamps import Stamp, file_digest, is_cut_short, short_digest, stamp_of
 
-FORMAT_VERSION = 1
-MANIFEST = "mixsa-manifest.json"
-# A PNG text chunk: the digests of the settings and of the photo that a sketch was made from.
-STAMP = "mixsa"
-SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff", ".bmp", ".gif", ".avif"}
-# Pictures that Pillow does not read. They are listed, so that they are reported and not lost.
-UNREADABLE_SUFFIXES = {".heic", ".heif", ".jxl", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
-
-
-@dataclass(frozen=True)
-class Entry:
-    source: str
-    target: str
-
-
-@dataclass(frozen=True)
-class Pending:
-    photo: Tensor
-    target: Path
-    stamp: str
-
-    def save(self, sketch: Tensor) -> None:
-        notes = PngInfo()
-        notes.add_text(STAMP, self.stamp)
-        with written_whole(self.target) as partial:
-            to_pillow(sketch).save(partial, "PNG", pnginfo=notes, compress_level=4)
+LOCK = ".mixsa-lock"
+# These would strike every file.
+FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+# A photo's sketch is looked for past this many free names, since others' may have been deleted.
+GAP = 8
 
 
 @dataclass
@@ -59,35 +41,13 @@ class Report:
         return "\n".join([f"{counts}, {len(self.passed_over)} passed over", *problems])
 
 
-def list_entries(folder: Path) -> list[Entry]:
-    """Every picture under `folder` in natural order, each with an output name of its own."""
-    names = []
-    for parent, subfolders, files in os.walk(folder):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        here = Path(parent).relative_to(folder)
-        links = [name for name in subfolders if Path(parent, name).is_symlink()]
-        names += [(here / name).as_posix() for name in [*filter(_is_picture, files), *links]]
-    names.sort(key=_natural)
-
-    # Folded, because on Windows and macOS A.png and a.png are one file.
-    stems = Counter(_stem(name).casefold() for name in names)
-    taken: set[str] = set()
-    entries = []
-    for name in names:
-        keeps_stem = stems[_stem(name).casefold()] == 1 or name.lower().endswith(".png")
-        stem = _stem(name) if keeps_stem else name
-        while stem.casefold() in taken:
-            stem += "_"
-        taken.add(stem.casefold())
-        entries.append(Entry(name, f"{stem}.png"))
-    return entries
-
-
 @dataclass
 class FolderJob:
     photos: Path
     sketches: Path
     settings: dict[str, Any]
+    origin: str = ""
+    """The photos' folder by a name that is the same on every worker. By default, its own."""
 
     def shard(self, index: int, count: int) -> list[Entry]:
         if not 0 <= index < count:
@@ -97,84 +57,107 @@ class FolderJob:
         entries = list_entries(self.photos)
         if not entries:
             raise MixSAError(
-                f"There are no pictures in a folder '{self.photos.name}' of ComfyUI's input "
-                f"folder. Put the photos there, or correct the name."
+                f"There are no pictures in '{self.origin or self.photos.name}' inside ComfyUI's "
+                "input folder. Put the photos there, or correct the name."
             )
-        return entries[index::count]
+        return [entry for entry in entries if entry.shard(count) == index]
 
     def run(self, entries: Iterable[Entry], draw: Callable[[Tensor], Tensor], name: str) -> Report:
         """`name` tells this worker's report from those of the others."""
-        self._claim_folder()
+        with self._locked():
+            look = claim(self.sketches, self.settings, take_over=True)
+            # Every write is made under the lock, so these are a killed worker's.
+            for file in own_files(self.sketches):
+                if PARTIAL.fullmatch(file.name):
+                    file.unlink()
         report = Report()
         for entry in entries:
             try:
-                pending = self._pending(entry)
-            except (MixSAError, OSError) as error:
-                report.passed_over[entry.source] = getattr(error, "strerror", None) or str(error)
-                continue
-            if pending is None:
-                report.already_done += 1
-                continue
-            # Any other error, such as missing weights or a full disk, would strike every file.
-            try:
-                pending.save(draw(pending.photo))
-                report.made += 1
-            except NoSubjectError as error:
+                self._make(entry, look, draw, report)
+            except PhotoError as error:
                 report.passed_over[entry.source] = str(error)
-        self._write_json(f"mixsa-report-{name}.json", asdict(report))
+        with self._locked():
+            write_json(self.sketches / f"mixsa-report-{name}.json", asdict(report))
         return report
 
-    def _claim_folder(self) -> None:
-        ours = {"format_version": FORMAT_VERSION, "settings": json.loads(json.dumps(self.settings))}
-        manifest = inside(self.sketches, MANIFEST)
-        if not manifest.exists() or not any(self.sketches.rglob("*.png")):
-            self._write_json(MANIFEST, ours)
-            return
-        try:
-            theirs = dict(json.loads(manifest.read_bytes())["settings"])
-        except (ValueError, KeyError, TypeError):
-            theirs = {}
-        if changed := [key for key, value in ours["settings"].items() if theirs.get(key) != value]:
-            raise MixSAError(
-                f"'{self.sketches.name}' holds sketches made with other settings "
-                f"({', '.join(changed)}). Choose another output folder, or delete that one."
+    def _make(
+        self, entry: Entry, look: str, draw: Callable[[Tensor], Tensor], report: Report
+    ) -> None:
+        with _blaming_the_file():
+            source = inside(self.photos, entry.source)
+            if entry.problem or not source.is_file():
+                raise PhotoError(entry.problem or "This is a broken link, or not a file.")
+            names = (self.origin or self.photos.name, entry.source)
+            stamp = Stamp(
+                look, file_digest(source), tuple(short_digest(os.fsencode(n)) for n in names)
             )
+            if (pages := count_pages(source)) > 1:
+                cause = f"Only the first of its {pages} pages or frames is drawn."
+                report.passed_over[f"{entry.source}, from page 2"] = cause
+            if self._target(entry, stamp) is None:
+                report.already_done += 1
+                return
+        with _short_of_memory():
+            encoded = stamp.on(to_pillow(draw(read_picture(source))))
+        with self._locked():
+            # Another worker may have taken the folder, or the name, meanwhile.
+            claim(self.sketches, self.settings, take_over=False)
+            with _blaming_the_file():
+                if target := self._target(entry, stamp):
+                    with written_whole(target) as partial:
+                        partial.write_bytes(encoded)
+        report.made += 1
 
-    def _pending(self, entry: Entry) -> Pending | None:
-        source, target = inside(self.photos, entry.source), inside(self.sketches, entry.target)
-        parts = (json.dumps(self.settings, sort_keys=True).encode(), source.read_bytes())
-        stamp = " ".join(hashlib.sha256(part).hexdigest()[:16] for part in parts)
-        if target.exists():
-            found = _stamp_of(target)
-            if found == stamp:
-                return None
-            if found is None:
-                raise MixSAError(
-                    f"{entry.target} exists and was not made by this node. Move it away."
-                )
-        return Pending(read_picture(source), target, stamp)
+    def _target(self, entry: Entry, stamp: Stamp) -> Path | None:
+        """Where the photo's sketch goes, or None if it is there. Its own old one comes first."""
+        free: list[Path] = []
+        foreign = None
+        for rank in itertools.count():
+            file, allowed = inside(self.sketches, entry.name(rank)), entry.has_stem or rank % 2 == 1
+            found = stamp_of(file)
+            if found and found.is_of(stamp):
+                if found.look != stamp.look:
+                    raise PhotoError(
+                        f"{entry.name(rank)} was made with other settings. Move it away."
+                    )
+                return None if found.content == stamp.content and not is_cut_short(file) else file
+            if found or not allowed or file.is_dir():
+                continue
+            if not file.exists() or is_cut_short(file):
+                free.append(file)
+            elif not free:
+                foreign = foreign or entry.name(rank)
+            if len(free) == GAP:
+                break
+        if foreign:  # Most likely its sketch, retouched.
+            raise PhotoError(f"{foreign} exists and was not made by this node. Move it away.")
+        return free[0]
 
-    def _write_json(self, name: str, content: dict[str, Any]) -> None:
-        with written_whole(self.sketches / name) as partial:
-            partial.write_text(json.dumps(content, indent=2), encoding="utf-8")
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.sketches.mkdir(parents=True, exist_ok=True)
+        with FileLock(inside(self.sketches, LOCK)):
+            yield
 
 
-def _stamp_of(file: Path) -> str | None:
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
     try:
-        with Image.open(file, formats=["PNG"]) as picture:
-            return picture.info.get(STAMP)
-    except OSError:
-        return None
+        yield
+    except MixSAError as error:
+        raise PhotoError(str(error)) from error
+    except OSError as error:
+        if error.errno in FAULTS_OF_THE_DISK:
+            raise
+        raise PhotoError(error.strerror or str(error)) from error
 
 
-def _is_picture(name: str) -> bool:
-    return not name.startswith(".") and Path(name).suffix.lower() in SUFFIXES | UNREADABLE_SUFFIXES
-
-
-def _stem(name: str) -> str:
-    return str(PurePosixPath(name).with_suffix(""))
-
-
-def _natural(name: str) -> tuple[list[int | str], str]:
-    parts = re.split(r"([0-9]+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+@contextmanager
+def _short_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # Torch's CPU allocator has no error class of its own.
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
+            raise PhotoError("There is not enough memory for it. Scale it down first.") from error
+        raise

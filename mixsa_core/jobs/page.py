@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from ..errors import MixSAError
 from ..pictures.levelling import level_paper
-from ..pictures.tensors import Size, resize_masks, size_of, to_grey
+from ..pictures.tensors import Size, resize_masks, same_shape, size_of, to_grey
 from .tiles import Window
 
 # Other packs round their outlines' sides to multiples of 64.
@@ -63,8 +62,7 @@ def ink_of_outline(outline: Tensor, photo: Tensor | None) -> Tensor:
     """One opaque image of lines, in either polarity, as a mask of their ink."""
     if photo is not None:
         (height, width), (photo_height, photo_width) = size_of(outline), size_of(photo)
-        stretch = height * photo_width / (width * photo_height)
-        if abs(math.log(stretch)) > math.log(SHAPE_TOLERANCE):
+        if not same_shape(size_of(outline), size_of(photo), SHAPE_TOLERANCE):
             raise MixSAError(
                 f"The outline ({width}×{height}) and the photo ({photo_width}×{photo_height}) "
                 "differ in shape. Make the outline from this photo, without cropping it."

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..diffusion.mixing import PAPER_BETA, PAPER_ZETA
-from ..errors import require_within_limits
+from ..errors import NothingToDrawError, require_within_limits
 from ..finishing.finish import PAPER_THRESHOLD, finish, light_finish
 from ..lines.detectors import Detector, Networks
 from ..lines.foreground import subject_masks
@@ -22,6 +22,7 @@ from ..pictures.filters import rescaled
 from ..pictures.tensors import (
     Size,
     digest,
+    in_whole_cells,
     on_white,
     opaque_rgb,
     paired,
@@ -32,6 +33,7 @@ from ..pictures.tensors import (
     working_size,
 )
 from . import tiles
+from .batches import fill_batch
 from .cache import Value
 from .instant import Instant, Over, brush_for
 from .page import Page, ink_of_outline
@@ -69,18 +71,23 @@ class Sketcher:
                 brush, self._detector, settings.zeta, settings.beta, settings.options, self.over
             )
 
-    def sketch_batch(self, photos: Tensor, outlines: Tensor | None = None) -> Tensor:
+    def sketch_batch(
+        self, photos: Tensor, outlines: Tensor | None = None
+    ) -> tuple[Tensor, str | None]:
+        """The sketches, and a note if some of them are blank."""
         require_within_limits(*photos.shape[:3])
         for given, what in ((self.settings.options.region, "region masks"), (outlines, "outlines")):
             if given is not None:
                 require_pairing(len(given), len(photos), what)
         keep = self.diffusion is not None and self.diffusion.can_keep(len(photos))
-        sketches = torch.empty(*photos.shape[:3], 3)
-        for index in self.over(range(len(photos))):
+
+        def one(index: int) -> Tensor:
             photo, outline = opaque_rgb(photos[index, None]), paired(outlines, index)
             ink = None if outline is None else ink_of_outline(opaque_rgb(outline), photo)
-            sketches[index] = self.sketch(photo, ink, index, keep)[..., None]
-        return sketches
+            return self.sketch(photo, ink, index, keep)[..., None]
+
+        sketches = torch.empty(*photos.shape[:3], 3)
+        return sketches, fill_batch(sketches, self.over(range(len(photos))), one, blank=1)
 
     def sketch(
         self, photo: Tensor, outline: Tensor | None = None, index: int = 0, keep: bool = False
@@ -89,12 +96,22 @@ class Sketcher:
         size, side = size_of(photo), self.settings.page_side(size_of(photo))
         page = self._lay_out(photo, working_size(size, side), keep)
         page = replace(page, outline=outline, region=paired(self.settings.options.region, index))
-        if self.diffusion is None:
+        if self.diffusion is not None:
+            tiled = side > self.settings.size
+            grey = self._diffused(self.diffusion, page, size, tiled, keep and not tiled)
+        else:
             assert self._instant is not None
-            return self._instant.draw(page, size)
+            grey = self._instant.draw(page, size)
+        if grey.min() == 1:
+            raise NothingToDrawError(
+                "No line was found in the picture. Lower edge_threshold, or try another detector."
+            )
+        return grey
 
-        draw, tiled = self.diffusion.draw, side > self.settings.size
-        keep &= not tiled
+    def _diffused(
+        self, diffusion: Diffusion, page: Page, size: Size, tiled: bool, keep: bool
+    ) -> Tensor:
+        draw = diffusion.draw
         brushed = self._brushed(page, keep)
         if tiled:
 
@@ -102,7 +119,8 @@ class Sketcher:
                 start = self._outline(part, keep) if brushed is None else brushed[window]
                 return window, draw(part, start, keep, tile=True)
 
-            windows = tiles.windows(page.size, self.settings.size)
+            # The VAE would crop a tile that is not made of whole cells.
+            windows = tiles.windows(page.size, in_whole_cells((self.settings.size,) * 2)[0])
             grey = tiles.assemble(page.size, map(tile, self.over(windows), page.parts(windows)))
         else:
             grey = draw(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from torch import Tensor
 
-from ..errors import NoSubjectError
+from ..errors import NothingToDrawError
 from ..pictures.tensors import resize, resize_masks, size_of
 from .detectors import Network
 
@@ -18,7 +18,7 @@ def subject_masks(images: Tensor, network: Network) -> Tensor:
     low, high = saliency.amin((1, 2), keepdim=True), saliency.amax((1, 2), keepdim=True)
     # Stretching a map with no confident pixel would turn its noise into a subject.
     if (high - low < LEAST_CONFIDENCE).any():
-        raise NoSubjectError(
+        raise NothingToDrawError(
             "U2-Net found no subject in the picture. "
             "Sketch it whole, without the foreground step, or paint a mask yourself."
         )

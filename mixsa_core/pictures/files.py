@@ -1,44 +1,20 @@
-"""Reading pictures as people save them, and writing files whole and inside a given folder."""
+"""Writing files whole, and keeping paths inside a given folder."""
 
 from __future__ import annotations
 
+import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 from torch import Tensor
 
-from ..errors import MixSAError, require_within_limits
-from .tensors import opaque_rgb
+from ..errors import MixSAError
 
-# Pillow would also hand PostScript to Ghostscript, which a stranger's file must not reach.
-FORMATS = ("PNG", "JPEG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM")
-
-
-def read_picture(file: Path) -> Tensor:
-    """One upright RGB image on white, as [1, height, width, 3]."""
-    try:
-        Image.init()
-        formats = [name for name in FORMATS if name in Image.OPEN]
-        # Given a path, Pillow maps a raw TIFF into memory and scrambles one that is turned.
-        with file.open("rb") as stream, Image.open(stream, formats=formats) as stored:
-            require_within_limits(1, stored.height, stored.width)
-            return from_pillow(ImageOps.exif_transpose(stored))
-    except MixSAError:
-        raise
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "unknown format" if isinstance(error, UnidentifiedImageError) else error
-        raise MixSAError(
-            f"{file.name} cannot be read as a picture ({cause}). Save it again as PNG or JPEG."
-        ) from error
-
-
-def from_pillow(picture: Image.Image) -> Tensor:
-    return opaque_rgb(_pixels(picture)[None])
+PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial")
 
 
 def to_pillow(picture: Tensor) -> Image.Image:
@@ -48,14 +24,17 @@ def to_pillow(picture: Tensor) -> Image.Image:
 
 def inside(root: Path, name: str) -> Path:
     """`root / name` with links resolved, unless that leads out of `root`."""
-    root = root.resolve()
-    if "\0" not in name and not PureWindowsPath(name).anchor:
-        path = (root / name).resolve()
-        if path.is_relative_to(root):
+    real = root.resolve()
+    # By its spelling first, since Windows would call on another machine to resolve a share.
+    spelt = Path(os.path.normpath(real / name))
+    foreign = PureWindowsPath(name).is_absolute() and not Path(name).is_absolute()
+    if "\0" not in name and not foreign and any(map(spelt.is_relative_to, (root, real))):
+        path = Path(os.path.realpath(spelt))
+        if path.is_relative_to(real):
             return path
     raise MixSAError(
-        f"'{name}' leads outside the folder '{root.name}'. "
-        "Give a name inside it, with no '..', no absolute path and no link to elsewhere."
+        f"'{name}' leads outside the folder '{real.name}'. "
+        "Give a name inside it, with no '..' and no link to elsewhere."
     )
 
 
@@ -65,20 +44,11 @@ def written_whole(file: Path) -> Iterator[Path]:
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        partial.touch()
+        usual = partial.stat().st_mode
         yield partial
+        if partial.stat().st_mode != usual:  # safetensors leaves its files to their owner alone.
+            partial.chmod(usual)
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def _pixels(picture: Image.Image) -> Tensor:
-    # Pillow's conversion clips deep greys to 8 bits instead of scaling them.
-    if picture.mode.startswith(("I", "F")):
-        values = torch.from_numpy(np.asarray(picture).astype(np.float32))
-        white = 1 if picture.mode == "F" else 65535
-        if values.max() > 2 * white:
-            raise ValueError("its 32-bit values have no known white")
-        values[values == picture.info.get("transparency", -1)] = white
-        return (values / white).clamp_(0, 1)[..., None]
-    converted = picture.convert("RGBA" if picture.has_transparency_data else "RGB")
-    return torch.from_numpy(np.array(converted)).float().div_(255)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
@@ -17,6 +18,8 @@ Size = tuple[int, int]
 LUMA = (0.299, 0.587, 0.114)
 LATENT_CELL = 8
 MIN_WORKING_SIDE = 64
+# The size of the empty mask that a loader gives for a file with no alpha.
+NO_MASK = (64, 64)
 
 
 def size_of(pictures: Tensor) -> Size:
@@ -34,10 +37,10 @@ def opaque_rgb(images: Tensor, transparency: Tensor | None = None) -> Tensor:
     require_finite(images, "The picture")
     images = images.float().cpu()
     if images.shape[-1] == 4:
-        images = on_white(images[..., :3], images[..., 3])
+        images = _flattened(images[..., :3], images[..., 3])
     hidden = masks_for(images, transparency)
     if hidden is not None:
-        images = on_white(images, 1 - hidden)
+        images = _flattened(images, 1 - hidden)
     return images.expand(-1, -1, -1, 3)
 
 
@@ -45,9 +48,31 @@ def on_white(images: Tensor, opacity: Tensor) -> Tensor:
     return torch.lerp(torch.ones(()), images, opacity[..., None])
 
 
+def _flattened(images: Tensor, opacity: Tensor) -> Tensor:
+    """White strokes on a clear layer would vanish on white, so they are taken for ink."""
+    flat = on_white(images, opacity)
+    vanished = (flat.amin((1, 2, 3)) > 0.85) & (opacity.amax((1, 2)) > 0.5)
+    for index in (vanished & (opacity.mean((1, 2)) < 0.5)).nonzero()[:, 0]:
+        flat[index] = 1 - opacity[index, ..., None]
+    return flat
+
+
+def as_region(masks: Tensor | None) -> Tensor | None:
+    if masks is not None and not masks.any():
+        raise MixSAError(
+            "The mask on `region` is empty. Paint first: right-click the picture's node and "
+            "choose Open in MaskEditor. Or take the wire off `region`."
+        )
+    return as_masks(masks)
+
+
+def same_shape(one: Size, other: Size, tolerance: float) -> bool:
+    return 1 / tolerance < one[0] * other[1] / (one[1] * other[0]) < tolerance
+
+
 def as_masks(masks: Tensor | None) -> Tensor | None:
     """A MASK as a batch, or None for what Load Image gives when a file has no alpha."""
-    if masks is None or (masks.shape[-2:] == (64, 64) and not masks.any()):
+    if masks is None or (masks.shape[-2:] == NO_MASK and not masks.any()):
         return None
     require_finite(masks, "The mask")
     return masks.reshape(-1, *masks.shape[-2:]).float().cpu().clamp(0, 1)
@@ -105,6 +130,15 @@ def resize_masks(masks: Tensor, size: Size) -> Tensor:
     return F.interpolate(masks[:, None], size, mode="bilinear", antialias=shrinks)[:, 0]
 
 
+def area_mean(maps: Tensor, size: Size) -> Tensor:
+    """Adaptive average pooling as two products, since MPS pools only where the sizes divide."""
+    down, across = (
+        F.adaptive_avg_pool1d(torch.eye(old), new).to(maps)
+        for old, new in zip(maps.shape[-2:], size, strict=True)
+    )
+    return down.T @ maps @ across
+
+
 def scaled(size: Size, factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
@@ -113,12 +147,12 @@ def working_size(size: Size, side: int) -> Size:
     """This shape with about side² pixels, in a size that the VAE takes without cropping."""
     scale = side / math.sqrt(size[0] * size[1])
     longest = side * side / MIN_WORKING_SIDE
-    height, width = (_whole_cells(min(length * scale, longest)) for length in size)
+    return in_whole_cells([min(length * scale, longest) for length in size])
+
+
+def in_whole_cells(size: Sequence[float]) -> Size:
+    height, width = (max(MIN_WORKING_SIDE, LATENT_CELL * round(n / LATENT_CELL)) for n in size)
     return height, width
-
-
-def _whole_cells(length: float) -> int:
-    return max(MIN_WORKING_SIDE, LATENT_CELL * round(length / LATENT_CELL))
 
 
 def digest(values: Tensor) -> str:

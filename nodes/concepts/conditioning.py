@@ -9,6 +9,7 @@ from ...mixsa_core.concepts.concept import Concept
 from ...mixsa_core.concepts.sketch import DualSketch
 from ...mixsa_core.errors import MixSAError
 from ..host.inversion import Conditioning
+from ..host.progress import notify
 from ..sockets import fraction
 from . import CATEGORY, ConceptType, SketchType
 from .host import prompts
@@ -62,6 +63,12 @@ class ConceptPrompt(io.ComfyNode):
                 )
             if named.token.shape != width:
                 raise MixSAError("This concept was learnt with another kind of text encoder.")
+            learnt_at = named.about.get("clip_layer", clip.layer_idx) or -1
+            if learnt_at != (clip.layer_idx or -1):
+                notify(
+                    f"This concept was learnt with CLIP's last layer at {learnt_at}, and will look "
+                    "less like its subject at another. Set that with CLIP Set Last Layer."
+                )
             row = tokens["l"][section]
             row[place] = (named.token, row[place][1])
         return io.NodeOutput(clip.encode_from_tokens_scheduled(tokens))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from comfy_api.latest import io
 from torch import Tensor
 
 from ...mixsa_core.concepts.examples import MAX_PAIRS, Pair
 from ...mixsa_core.concepts.sketch import DETAIL_COLOURS, DualSketch, from_drawings, from_lines
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.pictures.tensors import masks_for, opaque_rgb
+from ...mixsa_core.pictures.tensors import masks_for, opaque_rgb, size_of
+from ..host.progress import cancellable
 from . import CATEGORY, PairsType, SketchType
 
 
@@ -49,6 +52,11 @@ class DrawnSketch(io.ComfyNode):
                 ),
                 io.Image.Input("detail", optional=True, tooltip="The detail strokes, as a layer."),
                 io.Mask.Input("mask", optional=True, tooltip="The subject, instead of the fill."),
+                io.Image.Input(
+                    "photo",
+                    optional=True,
+                    tooltip="The photo that it is drawn over. The sketch takes its size.",
+                ),
             ],
             outputs=_outputs(),
         )
@@ -60,12 +68,13 @@ class DrawnSketch(io.ComfyNode):
         detail_colour: str,
         detail: Tensor | None = None,
         mask: Tensor | None = None,
+        photo: Tensor | None = None,
     ) -> io.NodeOutput:
         drawing, masks = _single(contour), masks_for(contour, mask)
         details = None if detail is None else _single(detail)
-        return _results(
-            from_drawings(drawing, details, detail_colour, None if masks is None else masks[0])
-        )
+        inside = None if masks is None else masks[0]
+        sketch = cancellable(partial(from_drawings, drawing, details, detail_colour, inside))
+        return _results(sketch if photo is None else sketch.on(size_of(photo)))
 
 
 class TracedSketch(io.ComfyNode):
@@ -89,7 +98,7 @@ class TracedSketch(io.ComfyNode):
         drawing, masks = _single(lines), masks_for(lines, mask)
         if masks is None:
             raise MixSAError("The subject's mask is empty. Connect U2-Net Mask, or paint one.")
-        return _results(from_lines(drawing, masks[0]))
+        return _results(cancellable(partial(from_lines, drawing, masks[0])))
 
 
 class TrainingPair(io.ComfyNode):

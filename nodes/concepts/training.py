@@ -8,6 +8,7 @@ from comfy.controlnet import ControlBase
 from comfy.model_patcher import ModelPatcher
 from comfy.sd import CLIP, VAE
 from comfy_api.latest import io
+from comfy_execution.graph_utils import ExecutionBlocker
 
 from ...mixsa_core.concepts.examples import Pair
 from ...mixsa_core.concepts.training import Recipe
@@ -91,4 +92,6 @@ class TrainConcept(io.ComfyNode):
         **recipe: Any,
     ) -> io.NodeOutput:
         concept, losses = learn(model, clip, vae, adapter, pairs, class_word, Recipe(**recipe))
-        return io.NodeOutput(concept, {"loss": losses})
+        # The host's plot divides by the losses' range, and would fail before the concept is saved.
+        plottable = min(losses) < max(losses)
+        return io.NodeOutput(concept, {"loss": losses} if plottable else ExecutionBlocker(None))

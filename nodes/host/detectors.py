@@ -34,7 +34,11 @@ def _run(name: str, rgb: Tensor) -> Tensor:
     patcher = _load(name, _weights_file(name))
     needed = BYTES_PER_PIXEL * rgb[:, 0].numel()
     comfy.model_management.load_models_gpu([patcher], needed, force_full_load=True)
-    return patcher.model(rgb.to(patcher.load_device, memory_format=torch.channels_last)).cpu()
+    device = patcher.load_device
+    # Under --novram the host leaves the weights of plain layers behind, even when told not to.
+    weights = {key: weight.to(device) for key, weight in patcher.model.state_dict().items()}
+    rgb = rgb.to(device, memory_format=torch.channels_last)
+    return torch.func.functional_call(patcher.model, weights, rgb).cpu()
 
 
 def _weights_file(name: str) -> Path:

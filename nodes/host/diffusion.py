@@ -9,7 +9,6 @@ from typing import Any
 
 import comfy.sample
 import comfy.samplers
-import psutil
 import torch
 from comfy.model_patcher import ModelPatcher
 from comfy.sd import VAE
@@ -18,15 +17,18 @@ from torch import Tensor
 from ...mixsa_core.diffusion import ddim, retrace
 from ...mixsa_core.diffusion.features import STORED_AS, BlockOptions, Features, decoder_layer
 from ...mixsa_core.errors import MixSAError, require_finite
-from ...mixsa_core.pictures.tensors import to_grey
+from ...mixsa_core.memory import free_memory
+from ...mixsa_core.pictures.tensors import digest, to_grey
 from .inversion import Conditioning, Inversion
 from .models import LATENT_CHANNELS, fingerprint, require_same_model, require_sd1
-from .patching import require_unmixed
+from .patching import patch_first, require_unmixed, uncompiled
 from .progress import Progress
 
 Solve = Callable[[ddim.Denoiser, Tensor, Tensor], Tensor]
 
 USABLE_MEMORY = 0.8
+# Past a rim of this many cells, SD's VAE varies by 0.2 on a flat page and by 10 on a faint line.
+VAE_RIM, FLAT_LATENT = 4, 0.5
 
 
 def invert(
@@ -60,11 +62,20 @@ def invert(
             features.record(n, block, layer)
         return n, keys, values
 
-    recording = model.clone()
-    recording.set_model_attn1_patch(record)
+    recording = uncompiled(model)
+    patch_first(recording, "attn1_patch", record)
     noise = _solve(solve, recording, latent, sigmas, conditioning, conditioning, 1, progress)
     require_finite(noise, "The inversion")
-    return Inversion(noise, sigmas, conditioning, features, fingerprint(model), trail)
+    return Inversion(
+        noise,
+        sigmas,
+        conditioning,
+        features,
+        fingerprint(model),
+        digest(latent),
+        _is_blank(latent),
+        trail,
+    )
 
 
 def sample(
@@ -87,7 +98,14 @@ def sample(
         return retrace.sample(denoise, inversion.trail, sigmas)
 
     latent = _solve(
-        solve, model, inversion.latent, inversion.sigmas, positive, negative, cfg, progress
+        solve,
+        uncompiled(model),
+        inversion.latent,
+        inversion.sigmas,
+        positive,
+        negative,
+        cfg,
+        progress,
     )
     require_finite(latent, "The sampled latent")
     return latent
@@ -147,6 +165,11 @@ def _solve(
     ).cpu()
 
 
+def _is_blank(latent: Tensor) -> bool:
+    inner = latent[..., VAE_RIM:-VAE_RIM, VAE_RIM:-VAE_RIM].flatten(2)
+    return inner.shape[2] > 4 and bool((inner.amax(2) - inner.amin(2)).amax(1).min() < FLAT_LATENT)
+
+
 def _same(first: Any, second: Any) -> bool:
     """Compares conditionings, which nest lists, dicts and tensors."""
     if type(first) is not type(second):
@@ -170,7 +193,7 @@ def _require_sd1_latent(latent: Tensor) -> None:
 
 
 def _require_memory(needed: int, batch: int) -> None:
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed > USABLE_MEMORY * free:
         fewer = "MixSA Sketch, which draws a batch one picture at a time, or " if batch > 1 else ""
         raise MixSAError(

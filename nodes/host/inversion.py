@@ -20,6 +20,9 @@ class Inversion:
     conditioning: Conditioning = field(repr=False)
     features: Features
     model_fingerprint: str
+    picture: str
+    """A digest of the latent that was inverted."""
+    is_blank: bool
     trail: Trail | None = field(repr=False)
     """What the retrace solver samples from."""
 

@@ -35,9 +35,18 @@ def require_sd1(model: ModelPatcher) -> None:
 def fingerprint(model: ModelPatcher) -> str:
     """Equal for every load of one checkpoint, with any LoRA, and different between checkpoints."""
     prefix = "diffusion_model.output_blocks.11.1.transformer_blocks.0.attn1.to_k."
+    return _digest_of(model, prefix, slice(None))
+
+
+def weights_digest(model: ModelPatcher) -> str:
+    """The same from the start of every weight, since two merges can share a whole block."""
+    return _digest_of(model, "diffusion_model.", slice(64))
+
+
+def _digest_of(model: ModelPatcher, prefix: str, part: slice) -> str:
     # The first entry of each list is the weight as it was before any patch.
-    weights = [patches[0][0] for patches in model.get_key_patches(prefix).values()]
-    return digest(torch.cat([weight.to("cpu", torch.float16).flatten() for weight in weights]))
+    weights = [patches[0][0] for _, patches in sorted(model.get_key_patches(prefix).items())]
+    return digest(torch.cat([each.flatten()[part].to("cpu", torch.float16) for each in weights]))
 
 
 def require_same_model(model: ModelPatcher, fingerprints: dict[str, str]) -> None:

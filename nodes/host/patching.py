@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import comfy.samplers
 from comfy.ldm.modules.attention import optimized_attention
 from comfy.model_patcher import ModelPatcher
+from comfy.patcher_extension import WrappersMP
+from comfy_api.torch_helpers.torch_compile import COMPILE_KEY
 from torch import Tensor
 
 from ...mixsa_core.diffusion.features import BlockOptions, grid_of
-from ...mixsa_core.diffusion.mixing import Mixer, MixOptions, Style
+from ...mixsa_core.diffusion.mixing import SHAPE_TOLERANCE, Mixer, MixOptions, Style
 from ...mixsa_core.errors import MixSAError
+from ...mixsa_core.pictures.levelling import BLANK
+from ...mixsa_core.pictures.tensors import same_shape, size_of
 from .inversion import Inversion
 from .models import require_same_model, require_sd1
 
@@ -26,6 +31,21 @@ SUSPENDED = "mixsa_suspended"
 class Reference:
     style: Style
     model_fingerprint: str
+    picture: str
+
+
+def uncompiled(model: ModelPatcher) -> ModelPatcher:
+    """A clone. A compiled UNet would replay the patches of whichever run came first."""
+    clone = model.clone()
+    clone.remove_wrappers_with_key(WrappersMP.APPLY_MODEL, COMPILE_KEY)
+    return clone
+
+
+def patch_first(clone: ModelPatcher, name: str, patch: Callable[..., Any]) -> None:
+    """Ahead of other packs' patches, so that those act on the reference's keys and values."""
+    clone.set_model_patch(patch, name)
+    patches = clone.model_options["transformer_options"]["patches"]
+    patches[name] = [patch, *patches[name][:-1]]
 
 
 def capture(
@@ -36,17 +56,47 @@ def capture(
 ) -> Reference:
     if not inversion.features.layers:
         raise MixSAError(
-            "The reference's inversion recorded no layers. Set its DDIM Invert's layers to "
-            "'10, 11'."
+            "This inversion recorded no layers, as the outline's does. Move the wire on "
+            "`inversion` to the reference's DDIM Invert, whose layers must be '10, 11'."
         )
+    if inversion.is_blank:
+        raise MixSAError(BLANK)
     if strokes is not None and (len(strokes) > 1 or not strokes.any()):
         raise MixSAError(
             "The mask must be one picture, and mark some of the reference. "
             "Paint over the strokes to learn from, or disconnect it to use them all."
         )
-    return Reference(
-        Style(inversion.features, weight, strokes, region), inversion.model_fingerprint
-    )
+    grid = (inversion.latent.shape[2], inversion.latent.shape[3])
+    if strokes is not None and not same_shape(size_of(strokes), grid, SHAPE_TOLERANCE):
+        raise MixSAError(
+            "The mask has another shape than the reference, which was probably cropped. "
+            "Lead the mask through Prepare Drawing's `mask`, and wire that node's MASK here."
+        )
+    style = Style(inversion.features, weight, strokes, region)
+    return Reference(style, inversion.model_fingerprint, inversion.picture)
+
+
+def require_own_photo(references: tuple[Reference, ...], photo: Inversion | None) -> None:
+    if photo and photo.picture in (reference.picture for reference in references):
+        raise MixSAError(
+            "One picture is wired as both the reference and the photo. Give Capture Ref Attention "
+            "the drawing's inversion, and `photo` the photo's."
+        )
+
+
+def require_own_start(model: ModelPatcher, start: Inversion) -> None:
+    roles = model.model_options["transformer_options"].get(MIXED)
+    if not roles:
+        raise MixSAError(
+            "This model has not been through Mix Queries, so the outline would only come back. "
+            "Move the wire on `model` to Mix Queries. To restore a picture on purpose, turn "
+            "check_wiring off."
+        )
+    if role := roles.get(start.picture):
+        raise MixSAError(
+            f"The sketch would start from the {role}'s inversion. Move that wire to the outline's "
+            "DDIM Invert."
+        )
 
 
 def require_unmixed(model: ModelPatcher) -> None:
@@ -87,7 +137,8 @@ def mix_queries(
         options=options,
         sigma_range=(to_sigma(options.end), to_sigma(options.start)),
     )
-    return _patched(model, mixer)
+    roles = {reference.picture: "reference" for reference in references}
+    return _patched(model, mixer, roles | ({photo.picture: "photo"} if photo else {}))
 
 
 def _require_matching(
@@ -109,7 +160,7 @@ def _require_matching(
             )
 
 
-def _patched(model: ModelPatcher, mixer: Mixer) -> ModelPatcher:
+def _patched(model: ModelPatcher, mixer: Mixer, roles: dict[str, str]) -> ModelPatcher:
     # Plain functions, since older hosts deep-copy patch objects, features and all, on each clone.
     def acts(block: BlockOptions) -> bool:
         return mixer.acts_on(block) and not block.get(SUSPENDED)
@@ -121,7 +172,7 @@ def _patched(model: ModelPatcher, mixer: Mixer) -> ModelPatcher:
         return queries, context, context
 
     def check_grouping(attended: Tensor, block: BlockOptions) -> Tensor:
-        # Catches a regrouping patch that comes after ours.
+        # Catches a regrouping patch, before it has undone its work.
         if acts(block):
             grid_of(attended, block)
         return attended
@@ -145,10 +196,10 @@ def _patched(model: ModelPatcher, mixer: Mixer) -> ModelPatcher:
         )
         return step["denoised"] + (mixer.options.guidance - 1) * (step["cond_denoised"] - unmixed)
 
-    clone = model.clone()
-    clone.model_options["transformer_options"][MIXED] = True
-    clone.set_model_attn1_patch(mix)
-    clone.set_model_attn1_output_patch(check_grouping)
+    clone = uncompiled(model)
+    clone.model_options["transformer_options"][MIXED] = roles
+    patch_first(clone, "attn1_patch", mix)
+    patch_first(clone, "attn1_output_patch", check_grouping)
     if mixer.blends:
         _require_free_slots(model, mixer.layers)
         for layer in mixer.layers:

@@ -1,20 +1,26 @@
-"""One progress bar for a whole node, with previews and cancelling."""
+"""One progress bar for a whole node, with previews, notes and cancelling."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from typing import TypeVar
 
 import comfy.model_management
 import comfy.utils
 import latent_preview
+import torch
 from comfy.model_patcher import ModelPatcher
+from comfy_execution.utils import get_executing_context
 from torch import Tensor
 
 Item = TypeVar("Item")
 
 TICKS = 1000
+POLL_SECONDS = 0.1
 
 
 def tracked(items: Sequence[Item]) -> Iterator[Item]:
@@ -24,6 +30,34 @@ def tracked(items: Sequence[Item]) -> Iterator[Item]:
         comfy.model_management.throw_exception_if_processing_interrupted()
         yield item
         bar.update(1)
+
+
+def cancellable(work: Callable[[], Item]) -> Item:
+    """For long work on the CPU that has no steps. A cancel leaves it to run out, unheard."""
+    outcome: Future[Item] = Future()
+
+    def run() -> None:
+        try:
+            with torch.inference_mode():
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not wait([outcome], POLL_SECONDS).done:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+    return outcome.result()
+
+
+def notify(note: str | None) -> None:
+    """Says what is no error, in the log and on the running node."""
+    if note is None:
+        return
+    logging.warning("MixSA: %s", note)
+    if running := get_executing_context():
+        from server import PromptServer
+
+        PromptServer.instance.send_progress_text(note, running.node_id)
 
 
 class Progress:

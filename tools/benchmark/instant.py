@@ -11,7 +11,8 @@ from comfyui_mixsa.cli.client import Graph
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 from comfyui_mixsa.mixsa_core.lines.detectors import DEFAULT_THRESHOLD, Detector
 from comfyui_mixsa.mixsa_core.lines.weighted import photo_lines
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
 from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize
 from comfyui_mixsa.nodes.host.detectors import network
 

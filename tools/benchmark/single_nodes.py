@@ -18,7 +18,8 @@ from torch import Tensor
 
 from comfyui_mixsa.cli.client import Graph
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.detection import EdgeInit
 

@@ -14,8 +14,9 @@ from torch import Tensor
 
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 from comfyui_mixsa.mixsa_core.lines.detectors import DEFAULT_THRESHOLD
-from comfyui_mixsa.mixsa_core.pictures.files import from_pillow, read_picture, to_pillow
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.filters import blurred
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow, read_picture
 from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize_grey, size_of, to_grey
 from comfyui_mixsa.nodes.detection import EdgeInit

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.jobs.folder import list_entries
-from comfyui_mixsa.mixsa_core.pictures.files import read_picture
+from comfyui_mixsa.mixsa_core.jobs.listing import list_entries
+from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 
 from .. import drawings
@@ -49,7 +49,7 @@ def drawn_pairs(count: int, side: int, seed: int) -> list[Pair]:
 def folder_pairs(folder: Path) -> list[Pair]:
     """4SKST has color/ beside a folder a style, FS2K has photo/photoN beside sketch/sketchN, and
     the anime set has the picture and its sketch side by side in one file."""
-    files = [Path(entry.source) for entry in list_entries(folder)]
+    files = [Path(entry.source) for entry in list_entries(folder) if not entry.problem]
     photos = {_key(file): file for file in files if file.parts[0].lower().startswith(PHOTO_FOLDERS)}
     if not photos:
         return [Pair("", partial(_halves, folder / file)) for file in files]

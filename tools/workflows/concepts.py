@@ -30,9 +30,9 @@ def _trace(flow: Workflow, photo: Node, lines: Node) -> Node:
     return traced
 
 
-def _subject(flow: Workflow, drawing: Node, suffix: str = "") -> tuple[Node, Node]:
+def _subject(flow: Workflow, drawing: Node, suffix: str = "", **photo: Node) -> tuple[Node, Node]:
     concept = flow.add("MixSAConceptLoad", f"Concept{suffix}", name="concept.safetensors")
-    return concept, flow.add("MixSAConceptSketch", f"Dual Sketch{suffix}", contour=drawing)
+    return concept, flow.add("MixSAConceptSketch", f"Dual Sketch{suffix}", contour=drawing, **photo)
 
 
 def _generate(
@@ -108,7 +108,8 @@ def train() -> Workflow:
     flow = Workflow(
         "Choose a photo of the subject and set class_word. The sketch is traced for you, and saved "
         "so that you can edit it; to use your own, feed Training Pair from Dual Sketch. Chain up "
-        "to six pairs. Training takes many minutes on a GPU."
+        "to six pairs. Training takes many minutes on a GPU. Put t2iadapter_sketch_sd15v2.pth, "
+        "from TencentARC/T2I-Adapter on Hugging Face, into models/controlnet."
     )
     checkpoint, photo = load(flow, "Photo")
     flow.group("Trace")
@@ -124,29 +125,29 @@ def train() -> Workflow:
 def local_edit() -> Workflow:
     flow = Workflow(
         "Choose the concept, its photo, the sketch it was trained on, and your edited copy of that "
-        "sketch, all at one size. " + TWO_COLOURS + "Only the subject is repainted."
+        "sketch, all of one shape. " + TWO_COLOURS + "Only the subject is repainted."
     )
     checkpoint, photo, before, after = load(flow, "Photo", "Sketch", "Edited sketch")
     flow.group("Subject")
-    subject = _subject(flow, after)
+    subject = _subject(flow, after, photo=photo)
     _repaint(
         flow,
         checkpoint,
         photo,
         subject,
-        flow.add("MixSAConceptSketch", "Old shape", contour=before)[1],
+        flow.add("MixSAConceptSketch", "Old shape", contour=before, photo=photo)[1],
     )
     return flow
 
 
 def transfer() -> Workflow:
     flow = Workflow(
-        "Choose the concept, another photo, and a sketch of that photo's size that shows where the "
+        "Choose the concept, another photo, and a sketch in its shape that shows where the "
         "subject goes. " + TWO_COLOURS + "It replaces that photo's own main subject."
     )
     checkpoint, photo, drawing = load(flow, "Photo", "Sketch")
     flow.group("Subject")
-    subject = _subject(flow, drawing)
+    subject = _subject(flow, drawing, photo=photo)
     _repaint(
         flow, checkpoint, photo, subject, flow.add("MixSAU2NetMask", "Old shape", image=photo)[0]
     )
@@ -154,9 +155,7 @@ def transfer() -> Workflow:
 
 
 def several() -> Workflow:
-    flow = Workflow(
-        "Choose two concepts and a sketch for each, both of the canvas's shape. " + TWO_COLOURS
-    )
+    flow = Workflow("Choose two concepts and a sketch for each, both of one shape. " + TWO_COLOURS)
     checkpoint, first, second = load(flow, "Sketch", "Second sketch")
     flow.group("Subjects")
     subjects = [_subject(flow, first), _subject(flow, second, " 2")]
@@ -187,16 +186,22 @@ def round_trip() -> Workflow:
     flow = Workflow(
         "Photo, sketch, edited sketch, new photo. Choose a photo and a reference drawing, and run "
         "only 'Save drawing' first. Edit that file in a painting program, choose it as the edited "
-        "sketch, and run everything. Later edits do not train again."
+        "sketch, and run everything. Later edits do not train again. The concept is saved: after a "
+        "restart, go on with it in mixsa_concept_local_edit."
     )
     checkpoint, photo, reference = load(flow, "Photo", "Reference")
     flow.group("Sketch")
-    lines = flow.add("MixSASketch", **models(checkpoint), image=photo, reference=reference, beta=0.0)
+    lines = flow.add(
+        "MixSASketch", **models(checkpoint), image=photo, reference=reference, beta=0.0
+    )
     traced = _trace(flow, photo, lines)
     concept = _train(flow, checkpoint, photo, traced)
+    flow.add("MixSAConceptSave", concept=concept)
     flow.group("Edit")
     edited = flow.add(
-        "MixSAConceptSketch", contour=flow.add("MixSALoadPicture", "Edited sketch", image=EXAMPLE)
+        "MixSAConceptSketch",
+        contour=flow.add("MixSALoadPicture", "Edited sketch", image=EXAMPLE),
+        photo=photo,
     )
     _repaint(flow, checkpoint, photo, (concept, edited), traced[1])
     return flow

@@ -7,13 +7,14 @@ from typing import Any
 
 from comfyui_mixsa.cli.client import Graph
 
-from ..checkpoints import SD15, SKETCH_ADAPTER
+from ..checkpoints import SD15
 
 Schemas = dict[str, Any]
 """ComfyUI's /object_info."""
 
 WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO")
-DOWNLOADS = {SD15.name: (SD15, "checkpoints"), SKETCH_ADAPTER.name: (SKETCH_ADAPTER, "controlnet")}
+# The page downloads safetensors only, so it cannot offer the sketch adapter.
+DOWNLOADS = {SD15.name: (SD15, "checkpoints")}
 SHOWS_PICTURES = {"MixSALoadPicture", "LoadImage", "SaveImage", "PreviewImage", "MixSASaveSVG"}
 SHOWS_PICTURES |= {"LossGraphNode", "LoadVideo", "SaveVideo", "PreviewAny"}
 

@@ -142,13 +142,15 @@ def folder() -> Workflow:
 def video() -> Workflow:
     flow = Workflow(
         "Choose a clip and a reference drawing. Each frame is drawn on its own, so still parts "
-        "stay still only where the clip's pixels do."
+        "stay still only where the clip's pixels do. ComfyUI 0.3.75 reads an upright phone clip "
+        "sideways: export it again upright, or update ComfyUI."
     )
     checkpoint, reference = load(flow, "Reference")
     clip = flow.add("GetVideoComponents", video=flow.add("LoadVideo", "Clip", file="clip.mp4"))
     flow.group("Draw")
+    even = flow.add("MixSAPreparePhoto", "Sides for the encoder", image=clip, keep_size=True)
     frames = flow.add(
-        "MixSASketch", **models(checkpoint), image=clip, reference=reference, preset="fast"
+        "MixSASketch", **models(checkpoint), image=even, reference=reference, preset="fast"
     )
     flow.group("Save")
     drawn = flow.add("CreateVideo", images=frames, audio=clip[1], fps=clip[2])
@@ -271,7 +273,7 @@ def two_styles() -> Workflow:
     stages = Stages(
         "The second reference draws the subject, and the first the rest. Disconnect region to "
         "blend them everywhere by weight. To learn from part of a drawing, paint a mask on it in "
-        "Load Image and connect that to mask.",
+        "Load Picture, and lead that through Prepare Drawing to mask.",
         references=("Reference", "Second reference"),
     )
     subject = stages.flow.add("MixSAU2NetMask", image=stages.photo)

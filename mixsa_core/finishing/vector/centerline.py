@@ -5,13 +5,14 @@ from __future__ import annotations
 import cmath
 import itertools
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
+import torch
+import torch.nn.functional as F
 
-from ...pictures.strokes import Bitmap, thin, traceable_field
-from .paths import Path, in_pen_order, simplified, smoothed
+from ...pictures.filters import depth
+from ...pictures.strokes import Bitmap, Marks, thin
+from .paths import Path, simplified, smoothed
 from .skeleton import Branch, branches_of
 
 TOLERANCE = 0.3
@@ -24,23 +25,30 @@ End = tuple[int, int]
 """A branch's index, and 0 for its first point or 1 for its last."""
 
 
-@dataclass(frozen=True)
-class Centerlines:
-    paths: list[Path]
-    pen_width: float
-
-
-def trace_centerlines(grey: Tensor) -> Centerlines:
-    ink = traceable_field(grey) > 0
+def trace_centerlines(ink: Bitmap) -> list[Path]:
     middle = thin(ink)
     if not middle.any():
-        return Centerlines([], 1)
+        return []
     branches = branches_of(middle)
     widths = _widths_at_nodes(branches, ink)
     branches = _merge_crossings(_prune_spurs(branches, widths), widths)
-    paths = simplified([smoothed(stroke) for stroke in _join(branches)], TOLERANCE)
-    # An average step between neighbouring pixels is about 1.1 long.
-    return Centerlines(in_pen_order(paths), max(1, float(ink.sum() / middle.sum() / 1.1)))
+    return simplified([smoothed(stroke) for stroke in _join(branches)], TOLERANCE)
+
+
+def pen_paths(marks: Marks) -> list[Path]:
+    """Along the lines, and round the inside of each solid's border."""
+    solids = torch.from_numpy(marks.solids)
+    core = depth(F.pad(solids, (1,) * 4))[1:-1, 1:-1] > marks.pen_width + 0.5
+    return trace_centerlines(marks.lines | (solids & ~core).numpy())
+
+
+def fill_paths(solids: Bitmap, pen_width: float) -> list[Path]:
+    """Level strokes, side by side, that black the solids in."""
+    rows = np.arange(pen_width / 2, len(solids), 0.9 * pen_width)
+    edges = np.diff(solids[rows.astype(int)], axis=1, prepend=False, append=False)
+    row, ends = (each.reshape(-1, 2) for each in edges.nonzero())
+    wide = ends[:, 1] - ends[:, 0] > pen_width
+    return list(np.stack([ends + np.array([1, -1]) * pen_width / 2, rows[row]], -1)[wide])
 
 
 def _widths_at_nodes(branches: list[Branch], ink: Bitmap) -> dict[int, float]:

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 from torch import Tensor
 
-from ...pictures.strokes import traceable_field
-from .centerline import trace_centerlines
-from .paths import Path, simplified
+from ...pictures.strokes import ink_field, marks_of
+from .centerline import fill_paths, pen_paths
+from .paths import Path, in_pen_order, simplified
 
 SVG_MODES = ("centerline", "outline")
 OUTLINE_TOLERANCE = 0.2
@@ -26,16 +26,16 @@ def sketch_svg(grey: Tensor, mode: str, width_mm: float) -> bytes:
         viewBox=f"0 0 {width} {height}",
     )
     if mode == "centerline":
-        lines = trace_centerlines(grey)
+        marks = marks_of(grey)
         pen = {
             "fill": "none",
             "stroke": "black",
-            "stroke-width": f"{lines.pen_width * scale:.3g}",
+            "stroke-width": f"{marks.pen_width * scale:.3g}",
             "stroke-linecap": "round",
             "stroke-linejoin": "round",
         }
         group = ElementTree.SubElement(svg, "g", pen)
-        for path in lines.paths:
+        for path in in_pen_order(pen_paths(marks) + fill_paths(marks.solids, marks.pen_width)):
             ElementTree.SubElement(group, "path", d=_path_data(path * scale))
     else:
         shapes = " ".join(f"{_path_data(ring[:-1] * scale)}Z" for ring in _trace_outlines(grey))
@@ -48,7 +48,7 @@ def _trace_outlines(grey: Tensor) -> list[Path]:
     from skimage.measure import find_contours
 
     # A frame of paper closes the shapes that run off the picture.
-    field = np.pad(traceable_field(grey), 1, constant_values=-0.5)
+    field = np.pad(ink_field(grey), 1, constant_values=-0.5)
     rings = [ring[:, ::-1] - 0.5 for ring in find_contours(field, 0, fully_connected="high")]
     return simplified(rings, OUTLINE_TOLERANCE)
 

@@ -39,7 +39,12 @@ class HubFile:
         from huggingface_hub import hf_hub_download
         from huggingface_hub.utils.sha import sha_fileobj
 
-        cure = f"Download {self.url} yourself, and save it as {self.name} in {folder}.{otherwise}"
+        # Newer pages blank out addresses and whole paths, so it must read well without them.
+        cure = (
+            f"Get the file {self.path} from the Hugging Face repository {self.repo}, and save it "
+            f"as {self.name} in ComfyUI's models/{folder.name} folder.{otherwise} "
+            f"({self.url} goes into {folder})"
+        )
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             try:
@@ -74,8 +79,10 @@ class Network:
             network.load_state_dict(state)
         except Exception as error:  # A damaged pickle can raise nearly anything.
             raise MixSAError(
-                f"{file.name} in {file.parent} is damaged, or holds another network's weights. "
-                f"Delete it to have it downloaded again, or replace it with {self.weights.url}."
+                f"{file.name} in the folder {file.parent.name} is damaged, or holds another "
+                "network's weights. Delete it to have it downloaded again, or get it from the "
+                f"Hugging Face repository {self.weights.repo}. "
+                f"({self.weights.url} goes into {file.parent})"
             ) from error
         fold_batch_norm(network.eval())
         network.to(memory_format=torch.channels_last)

@@ -11,6 +11,8 @@ from ....mixsa_core.concepts.concept import Concept
 from ....mixsa_core.concepts.guidance import SKETCH_CELL, as_control, dual_guidance
 from ....mixsa_core.concepts.sketch import DualSketch
 from ....mixsa_core.errors import MixSAError
+from ...host.models import fingerprint
+from ...host.progress import notify
 from .copies import sketch_encoder
 
 Control = dict[str, list[Tensor | None]]
@@ -33,6 +35,12 @@ class ConceptControl(ControlBase):
             len(self.concept.token),
         ):
             raise MixSAError("This concept was learnt on another kind of model. Use an SD1.x one.")
+        ours = fingerprint(model.current_patcher)
+        if self.concept.about.get("base_model", ours) != ours:
+            notify(
+                "This concept was learnt on another checkpoint, and may look less like its "
+                "subject on this one. Load that checkpoint, or train it again."
+            )
         super().pre_run(model, percent_to_timestep_function)
 
     def get_control(self, x_noisy: Tensor, t: Tensor, *rest: Any) -> Control | None:
