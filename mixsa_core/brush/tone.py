@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -9,10 +10,13 @@ from torch import Tensor
 
 from ..pictures.filters import blurred, closed, guided, opened, ramp, rescaled
 from ..pictures.tensors import Size, scaled, size_of
+from .hand import quantiles
 from .pupils import find_pupils
 from .scene import FLARE, Scene, value_of
 
 WIDEST_DARK = 21
+# The shade that a fifth of a subject should reach, and the least that is raised all the way to it.
+DEEP, PALEST = 0.6, 0.33
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Tone:
     """Narrow shapes that are much darker than what is around them."""
     pupils: Tensor
     """The round darks that even a drawing in pure line fills in: eyes, and some nostrils."""
+    pallor: float = 1.0
+    """How much to deepen the shade of a pale subject, which an artist would model all the same."""
 
     @classmethod
     def none(cls, size: Size) -> Tone:
@@ -52,4 +58,6 @@ def tone_of(photo: Tensor, scene: Scene) -> Tone:
     ground = rescaled(blurred(opened(rescaled(shade, scaled(size, 1 / 4)), 9), 1.5), size)
     darks *= ramp(ground, 0.8, 0.5)
     pupils = find_pupils(fine) * ramp(value, 0.55, 0.35) * ramp(ground, 0.65, 0.45)
-    return Tone(subject, shade, darks * subject, pupils)
+    deep = float(quantiles(shade[subject > 0.5], 6)[-2]) if (subject > 0.5).any() else DEEP
+    pallor = math.log(1 - DEEP) / math.log(1 - min(max(deep, PALEST), DEEP))
+    return Tone(subject, shade, darks * subject, pupils, pallor)

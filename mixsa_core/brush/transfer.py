@@ -29,7 +29,7 @@ FAINTEST_MARK = 0.03
 SMALLEST_MASS = 900
 # A little under what a line with no neighbours reads as its own crowd.
 ALONE = 0.115
-BAND_SIGMAS = (0.7, 1.5, 3.2)
+BAND_SIGMAS = (0.7, 1.5, 3.2, 7.0)
 BAND_GAINS = (0.62, 1.3)
 
 
@@ -92,7 +92,7 @@ class Brush:
         thread = torch.ones_like(rank)
         crowd = blurred(ink_lines(lines, thread, thread, study.size, study.size), 3)[here]
         room = (0.2 / (crowd - ALONE).clamp(min=0.01)).clamp(min=float(hand.widths.quantile(0.25)))
-        widths = at_rank(hand.widths, 0.15 + 0.55 * rank).minimum(room)
+        widths = at_rank(hand.widths, 0.3 + 0.45 * rank).minimum(room)
         widths *= 0.5 + 0.5 * ramp(lines.to_end, 0, 3 + 2 * hand.width)
         widths *= 0.45 + 0.55 * ramp(rank, 0, 0.55)
         # Slight lines help a shadow. In the light, and more so in the background, they fade out.
@@ -106,10 +106,10 @@ class Brush:
         wanted = blurred(tone.shade, 0.6)
         # A pen's hatching needs room: in a sliver or a faint tone it would be specks.
         wanted = wanted.lerp(blurred(opened(blurred(wanted, 1), 5), 1), hard)
-        wanted = 1 - (1 - wanted).clamp(min=1e-3) ** amount
+        wanted = 1 - (1 - wanted).clamp(min=1e-3) ** (amount * tone.pallor**hand.shading)
         dense = ramp(hand.cover, 0.2, 0.8)
         start = 0.16 - 0.13 * dense + hard * (0.46 - 0.4 * hand.shading)
-        rank = ramp(wanted, start, 0.95) ** (1 - 0.45 * dense)
+        rank = ramp(wanted, start, 0.95) ** (1 - 0.25 * hand.shading - 0.35 * dense)
         shade = (at_rank(hand.tones, 0.96 * rank) / hand.black).clamp(0.2 * hard, 1)
         shade *= ramp(wanted, start * (0.3 + 0.6 * hard), start + 0.17 - 0.15 * hard)
         shade *= ramp(hand.shading, 0, 0.25)

@@ -74,6 +74,17 @@ def brush_for(reference: Tensor, side: int, fit: str, device: torch.device) -> B
 
 
 @dataclass(frozen=True)
+class _Overview:
+    """What a tile alone cannot tell."""
+
+    scene: Scene
+    pallor: float
+
+    def at(self, window: tiles.Window) -> _Overview:
+        return replace(self, scene=Scene(self.scene.subject[window], self.scene.light[window]))
+
+
+@dataclass(frozen=True)
 class Instant:
     brush: Brush
     detector: Detector | None
@@ -111,32 +122,33 @@ class Instant:
             )
 
         whole = min(MOST_ZOOM, max(1, math.ceil(zoom - 0.1)))
-        scene = self._overview(page)
+        overview = self._overview(page)
         windows = tiles.windows(page.size, WORKING_SIDE)
         large = scaled(page.size, whole)
 
         def piece(window: tiles.Window, part: Page) -> tuple[tiles.Window, Tensor]:
-            local = scene and Scene(scene.subject[window], scene.light[window])
-            ink = self._piece(part, local, scaled(part.size, whole))
+            ink = self._piece(part, overview and overview.at(window), scaled(part.size, whole))
             return window_on(window, page.size, large), 1 - ink
 
         return 1 - tiles.assemble(large, map(piece, self.over(windows), page.parts(windows)))
 
-    def _overview(self, page: Page) -> Scene | None:
-        """A tile alone cannot tell its background from its subject."""
+    def _overview(self, page: Page) -> _Overview | None:
         if page.photo is None:
             return None
         size = working_size(page.size, WORKING_SIDE)
-        scene = survey(
-            resize(page.photo, size), self._lines(replace(page, size=size)), page.subject
-        )
-        return Scene(rescaled(scene.subject, page.size), rescaled(scene.light, page.size))
+        photo = resize(page.photo, size)
+        scene = survey(photo, self._lines(replace(page, size=size)), page.subject)
+        whole = Scene(rescaled(scene.subject, page.size), rescaled(scene.light, page.size))
+        return _Overview(whole, tone_of(photo, scene).pallor)
 
-    def _piece(self, page: Page, scene: Scene | None, size: Size) -> Tensor:
+    def _piece(self, page: Page, overview: _Overview | None, size: Size) -> Tensor:
         lines, tone = self._lines(page), Tone.none(page.size)
         if page.photo is not None:
             photo = resize(page.photo, page.size)
-            tone = tone_of(photo, scene or survey(photo, lines, page.subject))
+            if overview:
+                tone = replace(tone_of(photo, overview.scene), pallor=overview.pallor)
+            else:
+                tone = tone_of(photo, survey(photo, lines, page.subject))
         filled = tone.pupils
         if page.outline is not None:
             filled = filled.maximum(solids_of(rescaled(page.outline[0], page.size)))
