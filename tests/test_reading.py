@@ -15,6 +15,7 @@ from comfyui_mixsa.nodes.pictures import LoadPicture, PrepareDrawing
 from tools import samples
 
 CLEAN = np.array(to_pillow(samples.drawing("charcoal", 96)[0, :64, :, 0]))
+CLEAN[:4, :4] = 42  # As dark as ink.
 LINEAR = np.where(CLEAN > 10, ((CLEAN / 255 + 0.055) / 1.055) ** 2.4, CLEAN / 255 / 12.92)
 D50 = (0.9642, 1.0, 0.8249)
 

@@ -63,12 +63,12 @@ def write_json(file: Path, content: dict[str, Any]) -> None:
 def _read(folder: Path) -> Record | None:
     try:
         stored = json.loads(inside(folder, MANIFEST).read_bytes())
-        if (version := stored["format_version"]) == FORMAT_VERSION:
+        if (version := int(stored["format_version"])) <= FORMAT_VERSION:
             return dict(stored["settings"])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
+    except (FileNotFoundError, ValueError, KeyError, TypeError, OverflowError):
         return None
     raise MixSAError(
-        f"'{folder.name}' has manifest format {str(version)[:20]}, and this MixSA reads "
+        f"'{folder.name}' has manifest format {version}, and this MixSA reads "
         f"{FORMAT_VERSION}. Update the node pack."
     )
 

@@ -15,8 +15,8 @@ from .tensors import Size, scaled
 # Lines are judged on a copy of about the first side, and surfaces on one of the second.
 LINES_SIDE, SURFACES_SIDE = 700, 192
 # The change in log brightness, from one pixel of that copy to the next, past any shadow's.
-SHARP = 0.035
-SMALLEST_SURFACE = 0.015
+SHARP = 0.055
+SMALLEST_SURFACE = 0.04
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def find_paper(grey: Tensor) -> Paper:
     # Piece 0 is the sharp edges themselves.
     area[0] = 0
     page = int((area * brightness**6).argmax())
-    plain = (area > SMALLEST_SURFACE * small.numel()) & (smoothness > 0.55)
+    plain = (area > SMALLEST_SURFACE * small.numel()) & (smoothness > 0.6)
     everywhere = torch.ones(size, dtype=torch.bool)
     if not plain[page]:  # It is worked all over, and shows no surfaces.
         return Paper(_lighting(grey), everywhere, everywhere)
@@ -71,20 +71,18 @@ def find_paper(grey: Tensor) -> Paper:
     rim = dilated((surface == 0).float(), 7)
     rims, steps = (
         surface.flatten().bincount(each.flatten())
-        for each in (rim, rim * (ground < 0.9 * dilated(ground, 13)))
+        for each in (rim, rim * (dilated(ground, 3) < 0.9 * dilated(ground, 15)))
     )
     is_wash = (steps > 0.4 * rims) & (brightness < 0.93 * brightness[page])
-    paper = ((area > 0) & ~is_wash & (brightness > 0.75 * brightness[page]))[surface]
+    paper = ((area > 0) & ~is_wash & (brightness > 0.4 * brightness[page]))[surface]
     sheet, washes = _sheet(paper, ground), (plain & is_wash)[surface]
     bare = sheet & (dilated(washes.float(), 5) == 0)
     light = _spread(ground, paper)
     shadowed = _reaching_the_frame(light, ~sheet)
     lighting = _lighting(grey if bare.all() else grey.where(_at(bare, size), rescaled(light, size)))
-    deeper = paper & (shadowed < 0.85 * rescaled(lighting, (small.shape[0], small.shape[1])))
-    if (
-        deeper.float().mean() > SMALLEST_SURFACE
-        and (small > 0.94 * ground)[deeper].float().mean() > 0.7
-    ):
+    # The gentle slope cannot follow a hand's shadow.
+    deeper = paper & (shadowed < 0.78 * rescaled(lighting, (small.shape[0], small.shape[1])))
+    if deeper.float().mean() > SMALLEST_SURFACE:
         lighting = rescaled(shadowed, size).clamp(min=1e-3)
     return Paper(lighting, _at(sheet, size), _at(bare, size))
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -121,10 +123,18 @@ def _in_srgb(picture: Image.Image, profile: bytes) -> Image.Image:
     # Converting a file can leave a profile of its old colour space behind, which viewers ignore.
     if mode != "RGB" and mode != picture.mode.removesuffix("A"):
         return plain
-    managed = ImageCms.profileToProfile(
-        picture.convert(mode), source, ImageCms.createProfile("sRGB"), outputMode="RGB"
+    convert = functools.partial(
+        ImageCms.profileToProfile,
+        inputProfile=source,
+        outputProfile=ImageCms.createProfile("sRGB"),
+        outputMode="RGB",
     )
-    assert managed is not None
+    if mode == "L":
+        # The library's quick way is coarse in the darks, and there are only 256 greys to convert.
+        greys = convert(Image.linear_gradient("L"), flags=ImageCms.Flags.NOOPTIMIZE)
+        managed = plain.point(np.asarray(greys)[:, 0].T.flatten().tolist())
+    else:
+        managed = cast(Image.Image, convert(picture.convert(mode)))
     # One of sRGB's many profiles must give the very pixels that none would.
     differs = any(ImageChops.difference(managed, plain).convert("L").histogram()[2:])
     return managed if differs else plain
