@@ -75,7 +75,9 @@ def find_paper(grey: Tensor) -> Paper:
     )
     is_wash = (steps > 0.4 * rims) & (brightness < 0.93 * brightness[page])
     paper = ((area > 0) & ~is_wash & (brightness > 0.4 * brightness[page]))[surface]
-    sheet, washes = _sheet(paper, ground), (plain & is_wash)[surface]
+    # Very thick strokes and the paper between them can pass for one surface, but not a flat one.
+    spread = surface.flatten().bincount((ground - brightness[surface]).abs().flatten()) / area
+    sheet, washes = _sheet(paper, ground), (plain & is_wash & (spread < 0.035))[surface]
     bare = sheet & (dilated(washes.float(), 5) == 0)
     light = _spread(ground, paper)
     shadowed = _reaching_the_frame(light, ~sheet)
