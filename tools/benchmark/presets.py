@@ -78,7 +78,11 @@ def run(server: Server, checkpoint: Path, side: int) -> None:
     for name in ("marker", "charcoal"):
         to_pillow(samples.drawing(name, side)[0]).save(server.input / f"{name}.png")
     graph = server.sketch_graph(
-        server.input / "chelsea.png", server.input / "marker.png", preset="fast", size=64
+        server.input / "chelsea.png",
+        server.input / "marker.png",
+        preset="fast",
+        size=64,
+        match_strokes=False,
     )
     set_inputs(graph, "Checkpoint", ckpt_name=checkpoint.name)
     counted = add_node(graph, "Count", "CountEvaluations", model=[node_id(graph, "Checkpoint"), 0])
