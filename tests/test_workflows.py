@@ -134,6 +134,26 @@ def test_the_stock_sampler_draws_what_ours_does(server):
     assert (np.abs(ours - stock) > 1).mean() < 0.001
 
 
+def test_retrace_draws_in_our_sampler_and_stops_a_stock_one(server):
+    ours, stock = (
+        on_the_miniature(server, name) for name in ("mixsa_basic", "mixsa_stock_sampler")
+    )
+    for graph in (ours, stock):
+        set_inputs(graph, "Invert outline", solver="retrace")
+    assert server.run(ours)["Save sketch"]
+    assert not server.run(stock)
+
+
+def test_a_blank_frame_is_noted_and_the_others_are_drawn(server):
+    graph = on_the_miniature(server, "mixsa_instant")
+    black = add_node(graph, "Black", "EmptyImage", width=151, height=100, batch_size=1, color=0)
+    both = add_node(graph, "Both", "ImageBatch", image1=[node_id(graph, "Photo"), 0], image2=black)
+    set_inputs(graph, "MixSA Sketch", image=both)
+    drawn, blank = (np.array(opened(file)) for file in server.run(graph)["Save sketch"])
+    assert drawn.min() < 128 < blank.min() == 255
+    assert "1 of 2 pictures are blank" in server.log.read_text("utf-8")
+
+
 def test_an_ink_layer_has_no_fringe_and_is_the_sketch_on_white(server):
     layer = opened(server.run(on_the_miniature(server, "mixsa_ink_layer"))["Save ink"][0])
     sketch = opened(server.run(on_the_miniature(server, "mixsa_sketch"))["Save sketch"][0])
