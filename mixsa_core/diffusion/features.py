@@ -10,7 +10,6 @@ import bisect
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -18,13 +17,11 @@ from torch import Tensor
 
 from ..errors import MixSAError
 from ..pictures.tensors import Size
+from .blocks import BlockCall
 
 ATTENTION_LAYERS = range(3, 12)
 PAPER_LAYERS = (10, 11)
 STORED_AS = torch.float16
-
-BlockOptions = dict[str, Any]
-"""What the host tells an attention patch about the call."""
 
 
 def parse_layers(text: str) -> tuple[int, ...]:
@@ -39,26 +36,6 @@ def parse_layers(text: str) -> tuple[int, ...]:
                 "3 to 11: list some of those, such as '10, 11', or write 'none'."
             )
     return tuple(sorted({int(word) for word in words}))
-
-
-def decoder_layer(options: BlockOptions) -> int | None:
-    stage, index = options["block"]
-    return int(index) if stage == "output" else None
-
-
-def sigma_of(options: BlockOptions) -> float:
-    return float(options["sigmas"][0])
-
-
-def grid_of(tokens: Tensor, options: BlockOptions) -> Size:
-    """The rows and columns that the tokens stand for."""
-    batch, _, rows, columns = options["activations_shape"]
-    if tokens.shape[:2] != (batch, rows * columns):
-        raise MixSAError(
-            "Another patch on this model regroups the self-attention tokens, as Token Merging "
-            "(ToMe) and HyperTile do. MixSA mixes them position by position: remove that node."
-        )
-    return rows, columns
 
 
 def regrid(maps: Tensor, grid: Size) -> Tensor:
@@ -82,12 +59,10 @@ class Features:
     def nbytes(self) -> int:
         return sum(kept.nbytes for track in self.maps.values() for kept in track.values())
 
-    def record(self, tokens: Tensor, options: BlockOptions, layer: int) -> None:
-        grid = grid_of(tokens, options)
-        # The batch repeats once for each prompt that the host runs in the same call.
-        first = tokens[: len(tokens) // len(options["cond_or_uncond"])]
-        kept = first.unflatten(1, grid).to("cpu", STORED_AS, copy=True)
-        self.maps.setdefault(layer, {}).setdefault(sigma_of(options), kept)
+    def record(self, tokens: Tensor, call: BlockCall) -> None:
+        grid = call.require_grid(tokens)
+        kept = tokens[: call.pictures].unflatten(1, grid).to("cpu", STORED_AS, copy=True)
+        self.maps.setdefault(call.layer, {}).setdefault(call.sigma, kept)
 
     def at(self, layer: int, sigma: float, like: Tensor) -> Tensor:
         """Interpolated in log sigma and clamped at the ends, with `like`'s device and precision."""

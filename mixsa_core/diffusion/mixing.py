@@ -15,7 +15,8 @@ from torch import Tensor
 
 from ..errors import MixSAError
 from ..pictures.tensors import Size, require_pairing, resize_masks, same_shape, size_of
-from .features import BlockOptions, Features, decoder_layer, grid_of, regrid, sigma_of
+from .blocks import BlockCall
+from .features import Features, regrid
 
 PAPER_ZETA = 0.4
 PAPER_BETA = 0.5
@@ -85,12 +86,9 @@ class Mixer:
     def acts_at(self, sigma: float) -> bool:
         return self.sigma_range[0] <= sigma <= self.sigma_range[1]
 
-    def acts_on(self, block: BlockOptions) -> bool:
-        return decoder_layer(block) in self.layers and self.acts_at(sigma_of(block))
-
-    def mix(self, live: Tensor, block: BlockOptions) -> tuple[Tensor, Tensor]:
+    def mix(self, live: Tensor, block: BlockCall) -> tuple[Tensor, Tensor]:
         """The tokens to make queries from, and those to make keys and values from."""
-        grid, layer, sigma = grid_of(live, block), block["block"][1], sigma_of(block)
+        grid, layer, sigma = block.require_grid(live), block.layer, block.sigma
         content = live
         if self.photo is not None:
             photo = _for_each(self.photo.at(layer, sigma, live), live, block, "photos")
@@ -118,7 +116,7 @@ class Mixer:
         return queries, torch.cat(contexts, 1)
 
     def attend(
-        self, q: Tensor, k: Tensor, v: Tensor, block: BlockOptions, attention: Attention
+        self, q: Tensor, k: Tensor, v: Tensor, block: BlockCall, attention: Attention
     ) -> Tensor:
         """Blends each style's own attention. One softmax over all keys would ignore the weights."""
         counts = [self._token_count(style, block) for style in self.styles]
@@ -131,7 +129,7 @@ class Mixer:
     def _leaves_some_unstyled(self) -> bool:
         return all(style.region is not None for style in self.styles)
 
-    def _shares(self, live: Tensor, block: BlockOptions) -> list[Tensor]:
+    def _shares(self, live: Tensor, block: BlockCall) -> list[Tensor]:
         """Each style's part at each position, then the part that none has. They sum to 1."""
         regions = [
             None if style.region is None else _on_tokens(style.region, live, block)
@@ -147,32 +145,30 @@ class Mixer:
         total = sum(claims, live.new_zeros(())).clamp(min=torch.finfo(live.dtype).tiny)
         return [(1 - unstyled) * claim / total for claim in claims] + [unstyled]
 
-    def _by_region(
-        self, outside: float, inside: float, live: Tensor, block: BlockOptions
-    ) -> Tensor:
+    def _by_region(self, outside: float, inside: float, live: Tensor, block: BlockCall) -> Tensor:
         if self.options.region is None:
             return live.new_tensor(outside)
         return outside + (inside - outside) * _on_tokens(self.options.region, live, block)
 
     @staticmethod
-    def _token_count(style: Style, block: BlockOptions) -> int:
+    def _token_count(style: Style, block: BlockCall) -> int:
         shape_only = torch.empty(0, device="meta")
-        drawing = style.features.at(block["block"][1], sigma_of(block), shape_only)
+        drawing = style.features.at(block.layer, block.sigma, shape_only)
         if style.strokes is None:
             return drawing.shape[1] * drawing.shape[2]
         return len(_chosen(style.strokes, drawing))
 
 
-def _for_each(values: Tensor, live: Tensor, block: BlockOptions, what: str) -> Tensor:
+def _for_each(values: Tensor, live: Tensor, block: BlockCall, what: str) -> Tensor:
     """Repeats to `live`'s batch. Given less, the host would split the tokens between pictures."""
-    require_pairing(len(values), len(live) // len(block["cond_or_uncond"]), what)
+    require_pairing(len(values), block.pictures, what)
     if len(values) == 1:
         return values.expand(len(live), *values.shape[1:])
-    return torch.cat([values] * len(block["cond_or_uncond"]))
+    return torch.cat([values] * block.prompts)
 
 
-def _on_tokens(masks: Tensor, live: Tensor, block: BlockOptions) -> Tensor:
-    resized = resize_masks(masks, grid_of(live, block))
+def _on_tokens(masks: Tensor, live: Tensor, block: BlockCall) -> Tensor:
+    resized = resize_masks(masks, block.require_grid(live))
     return _for_each(resized.to(live).flatten(1)[..., None], live, block, "region masks")
 
 

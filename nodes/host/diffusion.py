@@ -15,10 +15,11 @@ from comfy.sd import VAE
 from torch import Tensor
 
 from ...mixsa_core.diffusion import ddim, retrace
-from ...mixsa_core.diffusion.features import STORED_AS, BlockOptions, Features, decoder_layer
+from ...mixsa_core.diffusion.features import STORED_AS, Features
 from ...mixsa_core.errors import MixSAError, require_finite
 from ...mixsa_core.memory import free_memory
 from ...mixsa_core.pictures.tensors import digest, to_grey
+from .blocks import BlockOptions, call_of
 from .inversion import Conditioning, Inversion
 from .models import LATENT_CHANNELS, fingerprint, require_same_model, require_sd1
 from .patching import patch_first, require_unmixed, uncompiled
@@ -58,8 +59,8 @@ def invert(
         return x
 
     def record(n: Tensor, keys: Tensor, values: Tensor, block: BlockOptions) -> tuple[Tensor, ...]:
-        if (layer := decoder_layer(block)) in layers:
-            features.record(n, block, layer)
+        if call := call_of(block, layers):
+            features.record(n, call)
         return n, keys, values
 
     recording = uncompiled(model)

@@ -14,11 +14,12 @@ from comfy.patcher_extension import WrappersMP
 from comfy_api.torch_helpers.torch_compile import COMPILE_KEY
 from torch import Tensor
 
-from ...mixsa_core.diffusion.features import BlockOptions, grid_of
+from ...mixsa_core.diffusion.blocks import BlockCall
 from ...mixsa_core.diffusion.mixing import SHAPE_TOLERANCE, Mixer, MixOptions, Style
 from ...mixsa_core.errors import MixSAError
 from ...mixsa_core.pictures.levelling import BLANK
 from ...mixsa_core.pictures.tensors import same_shape, size_of
+from .blocks import BlockOptions, call_of
 from .inversion import Inversion
 from .models import require_same_model, require_sd1
 
@@ -162,19 +163,20 @@ def _require_matching(
 
 def _patched(model: ModelPatcher, mixer: Mixer, roles: dict[str, str]) -> ModelPatcher:
     # Plain functions, since older hosts deep-copy patch objects, features and all, on each clone.
-    def acts(block: BlockOptions) -> bool:
-        return mixer.acts_on(block) and not block.get(SUSPENDED)
+    def to_mix(block: BlockOptions) -> BlockCall | None:
+        call = call_of(block, mixer.layers)
+        return call if call and mixer.acts_at(call.sigma) and not block.get(SUSPENDED) else None
 
     def mix(n: Tensor, keys: Tensor, values: Tensor, block: BlockOptions) -> tuple[Tensor, ...]:
-        if not acts(block):
+        if not (call := to_mix(block)):
             return n, keys, values
-        queries, context = mixer.mix(n, block)
+        queries, context = mixer.mix(n, call)
         return queries, context, context
 
     def check_grouping(attended: Tensor, block: BlockOptions) -> Tensor:
         # Catches a regrouping patch, before it has undone its work.
-        if acts(block):
-            grid_of(attended, block)
+        if call := to_mix(block):
+            call.require_grid(attended)
         return attended
 
     def blend(q: Tensor, k: Tensor, v: Tensor, block: BlockOptions) -> Tensor:
@@ -184,7 +186,8 @@ def _patched(model: ModelPatcher, mixer: Mixer, roles: dict[str, str]) -> ModelP
             attn_precision=block["attn_precision"],
             transformer_options=block,
         )
-        return mixer.attend(q, k, v, block, attention) if acts(block) else attention(q, k, v)
+        call = to_mix(block)
+        return mixer.attend(q, k, v, call, attention) if call else attention(q, k, v)
 
     def guide(step: dict[str, Any]) -> Tensor:
         if not mixer.acts_at(float(step["sigma"][0])):
