@@ -17,7 +17,7 @@ from .patches import hann
 
 CLOTH, PATCH = 240, 24
 KEYS = 1500
-ROUNDS = 6
+ROUNDS = 5
 # Hatching keeps to one of these many directions at a time, as a hand does. Free, it grows worms.
 DIRECTIONS = 8
 LEVELS = 200
@@ -27,7 +27,7 @@ RIM = 4
 @dataclass(frozen=True)
 class Hatching:
     cloth: Tensor
-    """Periodic, with unit spread and its strokes level. It is stored doubled, with a rim."""
+    """Periodic, with the medium's spread and level strokes. It is stored doubled, with a rim."""
     thresholds: Tensor
     """For each tone, what to add to the cloth so that its clipped mean is that tone."""
     angle: float
@@ -124,16 +124,22 @@ def _weave(keys: Tensor) -> Tensor:
     """From patches strewn at random, rounds of attention make neighbours continue each other."""
     half, window = PATCH // 2, hann(PATCH).sqrt().to(keys)
     seeded = torch.Generator().manual_seed(0)
-    chosen = torch.randint(len(keys), ((CLOTH // half) ** 2,), generator=seeded).to(keys.device)
-    for _ in range(ROUNDS):
+
+    def laid(chosen: Tensor) -> Tensor:
         cloth = F.fold((keys[chosen] * window).T, (CLOTH + half,) * 2, PATCH, stride=half)[0]
         cloth[:half] += cloth[CLOTH:]
         cloth[:, :half] += cloth[:, CLOTH:]
-        cloth = cloth[:CLOTH, :CLOTH].roll((7, 11), (0, 1))
+        # Shifted, so that the next round's patches straddle this one's seams.
+        return cloth[:CLOTH, :CLOTH].roll((7, 11), (0, 1))
+
+    cloth = laid(
+        torch.randint(len(keys), ((CLOTH // half) ** 2,), generator=seeded).to(keys.device)
+    )
+    for _ in range(ROUNDS):
         wrapped = F.pad(cloth[None], (0, half, 0, half), mode="circular")
         scores = F.unfold(wrapped, PATCH, stride=half).T @ keys.T
         # A key that suits every query would be the only one used, so each competes on its merits.
-        chosen = (scores - 0.7 * scores.amax(0)).argmax(1)
+        cloth = laid((scores - 0.7 * scores.amax(0)).argmax(1))
     return cloth
 
 

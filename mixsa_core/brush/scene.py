@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..lines.graph import Lines
-from ..pictures.filters import blurred, dilated, eroded, ramp, rescaled
+from ..pictures.filters import blurred, dilated, eroded, ramp, rescaled, steepness
 from ..pictures.tensors import resize, scaled, size_of, to_grey
 from .strokes import ink_lines
 
@@ -57,8 +57,7 @@ def _enclosed(photo: Tensor, walls: Tensor) -> Tensor:
     from skimage.graph import MCP_Geometric
 
     colours = torch.stack([blurred(each, 0.7) for each in photo[0].unbind(-1)]).add(0.05).sqrt()
-    change = torch.stack(torch.gradient(colours, dim=(1, 2))).square().sum((0, 1)).sqrt()
-    toll = (change - 0.008).clamp(min=0) * (0.2 + 5 * walls) + 0.08 * walls + 1e-4
+    toll = (steepness(colours) - 0.008).clamp(min=0) * (0.2 + 5 * walls) + 0.08 * walls + 1e-4
     # A cheap lane runs along the top, and down the sides as far as shoulders do not reach them.
     toll = F.pad(toll, (1, 1, 1, 0))
     lane = 0.6 * ramp(torch.linspace(0, 1, len(toll)), 0.3, 0.6)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ..pictures.filters import blurred, closed, dilated, flow_of, pieces, ramp, smeared
+from ..pictures.filters import blurred, closed, dilated, flow_of, pieces, ramp, smeared, steepness
 from ..pictures.tensors import to_grey
 
 # Added before the logarithm, so that the noise of a shadow does not count as contrast.
@@ -32,8 +32,7 @@ def flow_strength(rgb: Tensor) -> Tensor:
     """A [3, height, width] picture's lines, from 0 to 1."""
     # With the ink painted out first, it is found once, as a valley, and not as two edges.
     surfaces = [blurred(closed(channel, 5).add(0.05).sqrt(), 1.2) for channel in rgb]
-    edges = torch.stack(torch.gradient(torch.stack(surfaces), dim=(1, 2))).square().sum((0, 1))
-    edges = edges.sqrt()
+    edges = steepness(torch.stack(surfaces))
     valleys = valleys_of(log_light(to_grey(rgb.movedim(0, -1))))
     ridges = (edges - blurred(edges, 2.5)).clamp(min=0)
     strength = torch.maximum((75 * ridges).tanh(), valleys)

@@ -68,6 +68,11 @@ def guided(values: Tensor, guide: Tensor, sigma: float, flat: float) -> Tensor:
     return blurred(slope, sigma) * guide + blurred(mean - slope * guide_mean, sigma)
 
 
+def steepness(channels: Tensor) -> Tensor:
+    """How fast a [channels, height, width] picture changes, in any channel and direction."""
+    return torch.stack(torch.gradient(channels, dim=(1, 2))).square().sum((0, 1)).sqrt()
+
+
 def flow_of(values: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
     """The angle at which the ridges and edges run, and how well they agree, from 0 to 1."""
     down, across = torch.gradient(values)
