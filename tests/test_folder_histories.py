@@ -137,6 +137,16 @@ def test_a_cut_sketch_is_redrawn_and_a_kills_leavings_are_cleared(studio, lost):
     assert not partial.exists()
 
 
+def test_someone_elses_damaged_picture_is_not_taken_for_a_cut_sketch(studio):
+    studio.put("in/a.jpg", 10)
+    studio.out.mkdir()
+    (theirs := studio.out / "a.png").write_bytes(
+        cut := (samples.STARTERS / "pen.png").read_bytes()[:-99]
+    )
+    assert "not made by this node" in studio.run().passed_over["a.jpg"]
+    assert theirs.read_bytes() == cut
+
+
 def test_no_odd_file_ends_the_job(studio):
     for name, grey in (("d.jpg", 1), ("d.png/e.jpg", 2), ("huge.jpg", 3), ("z.jpg", 4)):
         studio.put(f"in/{name}", grey)

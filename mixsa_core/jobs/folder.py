@@ -20,7 +20,7 @@ from ..pictures.files import PARTIAL, inside, to_pillow, written_whole
 from ..pictures.reading import count_pages, read_picture
 from .listing import Entry, list_entries
 from .manifest import claim, own_files, write_json
-from .stamps import Stamp, file_digest, is_cut_short, short_digest, stamp_of
+from .stamps import Stamp, file_digest, is_cut_short, is_stub, short_digest, stamp_of
 
 LOCK = ".mixsa-lock"
 # These would strike every file.
@@ -123,7 +123,7 @@ class FolderJob:
                 return None if found.content == stamp.content and not is_cut_short(file) else file
             if found or not allowed or file.is_dir():
                 continue
-            if not file.exists() or is_cut_short(file):
+            if not file.exists() or is_stub(file):
                 free.append(file)
             elif not free:
                 foreign = foreign or entry.name(rank)

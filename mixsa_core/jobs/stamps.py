@@ -12,6 +12,8 @@ from PIL.PngImagePlugin import PngInfo
 
 LOOK_AND_CONTENT, SOURCE = "mixsa", "mixsa_source"
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+# Bytes: the signature, the header, the two text chunks and the start of the pixels.
+STAMP_ENDS_BY = 160
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,11 @@ def stamp_of(file: Path) -> Stamp | None:
             return Stamp(look, content, tuple(picture.info.get(SOURCE, "").split()))
     except (OSError, KeyError, ValueError, Image.DecompressionBombError):
         return None
+
+
+def is_stub(file: Path) -> bool:
+    """Whether it may be a sketch that was cut before its stamp ended. It holds no picture."""
+    return file.stat().st_size <= STAMP_ENDS_BY and is_cut_short(file)
 
 
 def is_cut_short(file: Path) -> bool:
