@@ -9,7 +9,7 @@ from comfy_api.latest import io
 from comfy_execution.graph_utils import ExecutionBlocker
 
 from ..mixsa_core.diffusion.features import parse_layers
-from ..mixsa_core.diffusion.presets import SOLVERS
+from ..mixsa_core.diffusion.solvers import SOLVERS
 from ..mixsa_core.errors import MAX_STEPS
 from . import sockets
 from .host.diffusion import invert, sample
@@ -75,16 +75,16 @@ class DDIMInvert(io.ComfyNode):
             model,
             conditioning,
             latent["samples"],
-            solver,
+            SOLVERS[solver],
             steps,
             parse_layers(layers),
             Progress(model),
         )
-        if inversion.trail is None:
+        if inversion.solver.is_euler:
             return io.NodeOutput(inversion, {"samples": inversion.latent}, inversion.sigmas)
         # It stops only a node that is wired to it.
         refusal = ExecutionBlocker(
-            "A stock sampler cannot follow the solver 'retrace'. Set DDIM Invert's solver to "
+            f"A stock sampler cannot follow the solver '{solver}'. Set DDIM Invert's solver to "
             "'ddim', or wire its `inversion` to MixSA Sampler."
         )
         return io.NodeOutput(inversion, refusal, refusal)

@@ -17,7 +17,8 @@ def leading_sigmas(training_sigmas: Tensor, steps: int) -> Tensor:
     return rising.new_tensor([*rising.flip(0).tolist(), 0])
 
 
-def sample(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
+def sample(denoise: Denoiser, trail: Tensor, sigmas: Tensor) -> Tensor:
+    x = trail[:, 0]
     for sigma, sigma_next in pairwise(sigmas):
         x = denoise(x, sigma).lerp(x, sigma_next / sigma)
     return x
@@ -30,4 +31,4 @@ def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
         probe = x * ((1 + sigma_next**2) / (1 + sigma**2)).sqrt()
         epsilon = (probe - denoise(probe, sigma_next)) / sigma_next
         x = x + (sigma_next - sigma) * epsilon
-    return x
+    return x[:, None]

@@ -18,8 +18,8 @@ from torch import Tensor
 from ..errors import MixSAError
 from ..pictures.tensors import Size
 from .blocks import BlockCall
+from .sd1 import LEVELS
 
-ATTENTION_LAYERS = range(3, 12)
 PAPER_LAYERS = (10, 11)
 STORED_AS = torch.float16
 
@@ -28,7 +28,7 @@ def parse_layers(text: str) -> tuple[int, ...]:
     words = re.findall(r"[^\s,;]+", text.lower())
     if words == ["none"]:
         return ()
-    known = {str(layer) for layer in ATTENTION_LAYERS}
+    known = {str(layer) for layer in LEVELS}
     for word in words:
         if word not in known:
             raise MixSAError(

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-SOLVERS = ("ddim", "retrace")
-
 
 @dataclass(frozen=True)
 class Preset:

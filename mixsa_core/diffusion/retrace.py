@@ -9,31 +9,16 @@ exactly, however few the steps.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 
 import torch
 from torch import Tensor
 
 from .ddim import Denoiser
+from .sd1 import FIRST_TIMESTEP
 
-# The paper's noisiest timestep. The style is largely settled up there, so no fewer steps skip it.
-FIRST_TIMESTEP = 981
 # The last sigma is this, over the number of steps.
 FINEST = 1.8
-
-
-@dataclass(frozen=True)
-class Trail:
-    """In main memory. The probes and their answers are in the order of the sigmas."""
-
-    origin: Tensor
-    probes: Tensor
-    answers: Tensor
-
-    @property
-    def nbytes(self) -> int:
-        return self.origin.nbytes + self.probes.nbytes + self.answers.nbytes
 
 
 def geometric_sigmas(training_sigmas: Tensor, steps: int) -> Tensor:
@@ -44,7 +29,7 @@ def geometric_sigmas(training_sigmas: Tensor, steps: int) -> Tensor:
     return torch.cat([training_sigmas[timesteps].flip(0), torch.zeros(1)])
 
 
-def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> tuple[Tensor, Trail]:
+def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
     """Asks the network where the last slope says the step will land, then takes the new one."""
     origin, slope = x, torch.zeros_like(x)
     probes, answers = [], []
@@ -53,15 +38,15 @@ def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> tuple[Tensor, Trail]
         answers.append(denoise(probes[-1], sigma_next))
         slope = (probes[-1] - answers[-1]) / sigma_next
         x = x + (sigma_next - sigma) * slope
-    return x, Trail(origin.cpu(), torch.stack(probes[::-1]).cpu(), torch.stack(answers[::-1]).cpu())
+    return torch.stack([x, origin, *probes[::-1], *answers[::-1]], 1)
 
 
-def sample(denoise: Denoiser, trail: Trail, sigmas: Tensor) -> Tensor:
+def sample(denoise: Denoiser, trail: Tensor, sigmas: Tensor) -> Tensor:
     """DPM-Solver++(2M) on the deviation."""
-    origin = trail.origin.to(sigmas.device)
+    origin, (probes, answers) = trail[:, 1], trail[:, 2:].chunk(2, 1)
     deviation = previous = torch.zeros_like(origin)
     for step, (sigma, sigma_next) in enumerate(pairwise(sigmas)):
-        probe, answer = trail.probes[step].to(origin), trail.answers[step].to(origin)
+        probe, answer = probes[:, step], answers[:, step]
         change = target = denoise(probe + deviation, sigma) - answer
         if step > 0 and sigma_next > 0:
             ratio = (sigma / sigma_next).log() / (sigmas[step - 1] / sigma).log()

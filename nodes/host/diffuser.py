@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ...mixsa_core.diffusion.features import PAPER_LAYERS
 from ...mixsa_core.diffusion.presets import PRESETS
+from ...mixsa_core.diffusion.solvers import SOLVERS
 from ...mixsa_core.jobs.cache import CACHE, Value
 from ...mixsa_core.jobs.page import Page
 from ...mixsa_core.jobs.settings import Settings
@@ -81,7 +82,7 @@ class Diffuser:
         return (photos + 1) * each <= CACHE.budget
 
     def _invert(self, image: Tensor, steps: int, layers: tuple[int, ...], keep: bool) -> Inversion:
-        solver = self._preset.solver
+        solver = SOLVERS[self._preset.solver]
 
         def make() -> Inversion:
             latent = self._vae.encode(image)

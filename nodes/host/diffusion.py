@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -14,29 +13,29 @@ from comfy.model_patcher import ModelPatcher
 from comfy.sd import VAE
 from torch import Tensor
 
-from ...mixsa_core.diffusion import ddim, retrace
+from ...mixsa_core.diffusion import sd1
+from ...mixsa_core.diffusion.ddim import Denoiser
 from ...mixsa_core.diffusion.features import STORED_AS, Features
+from ...mixsa_core.diffusion.solvers import Solver
 from ...mixsa_core.errors import MixSAError, require_finite
 from ...mixsa_core.memory import free_memory
 from ...mixsa_core.pictures.tensors import digest, to_grey
 from .blocks import BlockOptions, call_of
 from .inversion import Conditioning, Inversion
-from .models import LATENT_CHANNELS, fingerprint, require_same_model, require_sd1
+from .models import fingerprint, require_same_model, require_sd1
 from .patching import patch_first, require_unmixed, uncompiled
 from .progress import Progress
 
-Solve = Callable[[ddim.Denoiser, Tensor, Tensor], Tensor]
+Solve = Callable[[Denoiser, Tensor, Tensor], Tensor]
 
 USABLE_MEMORY = 0.8
-# Past a rim of this many cells, SD's VAE varies by 0.2 on a flat page and by 10 on a faint line.
-VAE_RIM, FLAT_LATENT = 4, 0.5
 
 
 def invert(
     model: ModelPatcher,
     conditioning: Conditioning,
     latent: Tensor,
-    solver: str,
+    solver: Solver,
     steps: int,
     layers: tuple[int, ...],
     progress: Progress,
@@ -47,16 +46,13 @@ def invert(
     if any("area" in extras for _, extras in conditioning):
         raise MixSAError("A prompt with an area cannot be inverted. Use a plain, empty prompt.")
     _require_memory(feature_bytes(model, latent.shape, steps, layers), len(latent))
-    schedule = ddim.leading_sigmas if solver == "ddim" else retrace.geometric_sigmas
-    sigmas = schedule(model.get_model_object("model_sampling").sigmas.cpu(), steps)
-    features, trail = Features(), None
+    sigmas = solver.sigmas(model.get_model_object("model_sampling").sigmas.cpu(), steps)
+    features, trail = Features(), torch.empty(0)
 
-    def solve(denoise: ddim.Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
+    def solve(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
         nonlocal trail
-        if solver == "ddim":
-            return ddim.invert(denoise, x, sigmas)
-        x, trail = retrace.invert(denoise, x, sigmas)
-        return x
+        trail = solver.invert(denoise, x, sigmas)
+        return trail[:, 0]
 
     def record(n: Tensor, keys: Tensor, values: Tensor, block: BlockOptions) -> tuple[Tensor, ...]:
         if call := call_of(block, layers):
@@ -75,7 +71,8 @@ def invert(
         fingerprint(model),
         digest(latent),
         _is_blank(latent),
-        trail,
+        solver,
+        trail.cpu(),
     )
 
 
@@ -93,10 +90,8 @@ def sample(
     if _same(positive, negative):
         cfg = 1.0  # Two equal branches guide nowhere, at twice the cost.
 
-    def solve(denoise: ddim.Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
-        if inversion.trail is None:
-            return ddim.sample(denoise, x, sigmas)
-        return retrace.sample(denoise, inversion.trail, sigmas)
+    def solve(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
+        return inversion.solver.sample(denoise, inversion.trail.to(x), sigmas)
 
     latent = _solve(
         solve,
@@ -123,10 +118,12 @@ def feature_bytes(
 ) -> int:
     config = model.model.model_config.unet_config
     batch, _, height, width = latent_shape
-    values = 0
-    for level in ((11 - layer) // 3 for layer in layers):
-        tokens = math.ceil(height / 2**level) * math.ceil(width / 2**level)
-        values += tokens * config["model_channels"] * config["channel_mult"][level]
+    values = sum(
+        sd1.token_count(layer, (height, width))
+        * config["model_channels"]
+        * config["channel_mult"][sd1.LEVELS[layer]]
+        for layer in layers
+    )
     return batch * steps * values * STORED_AS.itemsize
 
 
@@ -167,8 +164,11 @@ def _solve(
 
 
 def _is_blank(latent: Tensor) -> bool:
-    inner = latent[..., VAE_RIM:-VAE_RIM, VAE_RIM:-VAE_RIM].flatten(2)
-    return inner.shape[2] > 4 and bool((inner.amax(2) - inner.amin(2)).amax(1).min() < FLAT_LATENT)
+    inside = slice(sd1.VAE_RIM, -sd1.VAE_RIM)
+    inner = latent[..., inside, inside].flatten(2)
+    return inner.shape[2] > 4 and bool(
+        (inner.amax(2) - inner.amin(2)).amax(1).min() < sd1.FLAT_LATENT
+    )
 
 
 def _same(first: Any, second: Any) -> bool:
@@ -185,7 +185,7 @@ def _same(first: Any, second: Any) -> bool:
 
 
 def _require_sd1_latent(latent: Tensor) -> None:
-    if latent.ndim != 4 or latent.shape[1] != LATENT_CHANNELS or latent.numel() == 0:
+    if latent.ndim != 4 or latent.shape[1] != sd1.LATENT_CHANNELS or latent.numel() == 0:
         raise MixSAError(
             f"A latent of shape {tuple(latent.shape)} is not from an SD1.x VAE. "
             "Encode the picture with the checkpoint's own VAE."

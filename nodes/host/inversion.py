@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from ...mixsa_core.diffusion.features import Features
-from ...mixsa_core.diffusion.retrace import Trail
+from ...mixsa_core.diffusion.solvers import Solver
 
 Conditioning = list[list[Any]]
 
@@ -23,9 +23,10 @@ class Inversion:
     picture: str
     """A digest of the latent that was inverted."""
     is_blank: bool
-    trail: Trail | None = field(repr=False)
-    """What the retrace solver samples from."""
+    solver: Solver = field(repr=False)
+    trail: Tensor = field(repr=False)
+    """What that solver samples from."""
 
     @property
     def nbytes(self) -> int:
-        return self.latent.nbytes + self.features.nbytes + (self.trail.nbytes if self.trail else 0)
+        return self.latent.nbytes + self.features.nbytes + self.trail.nbytes

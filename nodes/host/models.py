@@ -6,11 +6,9 @@ import comfy.supported_models
 import torch
 from comfy.model_patcher import ModelPatcher
 
+from ...mixsa_core.diffusion.sd1 import LATENT_CHANNELS, TRAINING_STEPS
 from ...mixsa_core.errors import MixSAError
 from ...mixsa_core.pictures.tensors import digest
-
-LATENT_CHANNELS = 4
-TRAINING_STEPS = 1000
 
 
 def require_sd1(model: ModelPatcher) -> None:
