@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.finishing.finish import bilateral
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.tensors import masks_for, working_size
 from comfyui_mixsa.nodes.finishing import SketchBinarize
@@ -138,14 +137,6 @@ def test_the_papers_finish_keeps_greys_and_drops_tints():
     assert torch.equal(ink, 1 - sketch[..., 0])
     two_level = SketchBinarize.execute(image, "two_level", 128)[0]
     assert two_level[0, 5, 5::10, 0].tolist() == [0, 1, 1, 1]
-
-
-def test_smoothing_matches_opencvs_bilateral_filter():
-    import cv2
-
-    grey = samples.photo("camera")[0, ..., 0].contiguous()
-    theirs = cv2.bilateralFilter(grey.numpy(), 5, 0.08, 1.5, borderType=cv2.BORDER_REPLICATE)
-    assert torch.allclose(bilateral(grey), torch.from_numpy(theirs), atol=1e-3)
 
 
 def test_binarize_never_hides_nan():

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..pictures.strokes import Bitmap, thin
+from ..pictures.filters import count_around, depth, pieces, spread, thinned
+from ..pictures.strokes import Bitmap
 
 # Shares of the picture's longer side, and of its area.
 CLOSED_GAP = 0.03
@@ -18,15 +19,14 @@ SHORTEST_WALL = 6
 
 def filled(contour: Tensor) -> Tensor:
     """Crossing a contour leads from outside to inside, and crossing the next into a hole."""
-    from scipy import ndimage, sparse
+    from scipy import sparse
 
-    lines = contour.numpy()
-    rooms, _ = ndimage.label(~_sealed(lines))
-    rooms[np.bincount(rooms.ravel())[rooms] < SMALLEST_ROOM * rooms.size] = 0
-    nearest = ndimage.distance_transform_edt(
-        rooms == 0, return_distances=False, return_indices=True
+    numbered = pieces(~_sealed(contour), neighbours=4)
+    numbered[numbered.flatten().bincount()[numbered] < SMALLEST_ROOM * numbered.numel()] = 0
+    lines, rooms, owners = (
+        each.numpy() for each in (contour, numbered, spread(numbered, numbered > 0))
     )
-    owners, count = rooms[tuple(nearest)], rooms.max() + 1
+    count = rooms.max() + 1
     pairs = [(owners[1:], owners[:-1]), (owners[:, 1:], owners[:, :-1])]
     ones, others = (np.concatenate([p[side][p[0] != p[1]] for p in pairs]) for side in (0, 1))
     borders = sparse.csr_array((np.ones(len(ones)), (ones, others)), (count, count))
@@ -45,16 +45,14 @@ def filled(contour: Tensor) -> Tensor:
     return torch.from_numpy(inside) | contour
 
 
-def _sealed(lines: Bitmap) -> Bitmap:
+def _sealed(lines: Tensor) -> Tensor:
     """With a plug at each loose end. Thickening every line would swallow a subject's thin parts."""
-    from scipy import ndimage
-
-    middle = thin(lines)
-    ends = middle & (ndimage.convolve(middle.view(np.uint8), np.ones((3, 3)), mode="constant") <= 2)
+    middle = thinned(lines)
+    ends = middle & (count_around(middle) <= 2)
     if not ends.any():
         return lines
-    reach = CLOSED_GAP * max(lines.shape) + ndimage.distance_transform_edt(lines)[ends].max()
-    return np.asarray(lines | (ndimage.distance_transform_edt(~ends) <= reach))
+    reach = CLOSED_GAP * max(lines.shape) + depth(lines, exact=True)[ends].max()
+    return lines | (depth(~ends, exact=True) <= reach)
 
 
 def _outside(rooms: np.ndarray, lines: Bitmap, neighbours: np.ndarray) -> list[int]:

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..errors import MixSAError
+from ..pictures.filters import peak_within
 from ..pictures.paper import is_light_on_dark
 from ..pictures.strokes import ink_field
 from ..pictures.tensors import Size, resize_masks, same_shape, to_grey
@@ -98,25 +99,19 @@ def from_lines(lines: Tensor, mask: Tensor) -> DualSketch:
     inside = _marked(mask)
     radius = max(1, round(TRACED_WIDTH * max(inside.shape) / 2))
     # It runs just inside the mask, and on along the frame, so that filling it gives the mask back.
-    contour = inside & _grown(F.pad(~inside, (1,) * 4, value=True), 2 * radius)[1:-1, 1:-1]
+    contour = inside & peak_within(F.pad(~inside, (1,) * 4, value=True), 2 * radius)[1:-1, 1:-1]
     return DualSketch(
-        torch.stack([contour, _strokes(lines) & ~_grown(~inside, 4 * radius), inside])
+        torch.stack([contour, _strokes(lines) & ~peak_within(~inside, 4 * radius), inside])
     )
 
 
 def _strokes(image: Tensor) -> Tensor:
     # The channel farthest from the paper shows a stroke of any colour at full strength.
     light = is_light_on_dark(to_grey(image))
-    return torch.from_numpy(ink_field(1 - image.amax(-1) if light else image.amin(-1)) > 0)
+    return ink_field(1 - image.amax(-1) if light else image.amin(-1)) > 0
 
 
 def _marked(mask: Tensor) -> Tensor:
     if not (mask > 0.5).any():
         raise MixSAError("The subject's mask is empty. It must be white on the subject.")
     return mask > 0.5
-
-
-def _grown(marks: Tensor, radius: int) -> Tensor:
-    from scipy import ndimage
-
-    return torch.from_numpy(ndimage.maximum_filter(marks.numpy(), 2 * radius + 1))

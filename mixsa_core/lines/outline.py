@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import torch.nn.functional as F
 from torch import Tensor
 
-from ..pictures.filters import rescaled
-from ..pictures.tensors import Size, resize, resize_masks, scaled, size_of
+from ..pictures.filters import peak_within, rescaled
+from ..pictures.tensors import Size, resize, scaled, size_of
 from .detectors import Detector
 
 
@@ -21,7 +20,7 @@ def draw_outline(image: Tensor, detector: Detector, resolution: int, mask: Tenso
 
 def around(mask: Tensor, size: Size) -> Tensor:
     """One mask at `size`, grown, because a subject's own outline straddles the border of it."""
-    return F.max_pool2d(resize_masks(mask, size), 5, stride=1, padding=2)[0] > 0.5
+    return peak_within(rescaled(mask[0], size) > 0.5, 2)
 
 
 def _within(size: Size, resolution: int) -> Size:

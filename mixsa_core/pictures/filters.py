@@ -52,12 +52,32 @@ def closed(values: Tensor, diameter: int) -> Tensor:
     return eroded(dilated(values, diameter), diameter)
 
 
+def peak_within(values: Tensor, reach: int) -> Tensor:
+    """The highest value in the square round each pixel."""
+    square = np.ones((2 * reach + 1,) * 2, np.uint8)
+    levels = values.byte() if values.dtype == torch.bool else values
+    return torch.from_numpy(_opencv().dilate(_array(levels), square)).to(values.dtype)
+
+
+def filled_within(values: Tensor, reach: int) -> Tensor:
+    """As `closed`, by a square."""
+    return -peak_within(-peak_within(values, reach), reach)
+
+
 def peak_along(values: Tensor, angle: float, reach: int) -> Tensor:
     """The highest value on a ray from each pixel."""
     cv2 = _opencv()
     tip = (round(reach * (1 + math.cos(angle))), round(reach * (1 + math.sin(angle))))
     ray = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), tip, 1)
     return torch.from_numpy(cv2.dilate(_array(values), ray))
+
+
+def bilateral(values: Tensor, reach: int, sigma: float, tone: float) -> Tensor:
+    """Smooths, but not across a step that is much higher than `tone`."""
+    cv2 = _opencv()
+    border = cv2.BORDER_REPLICATE
+    smooth = cv2.bilateralFilter(_array(values), 2 * reach + 1, tone, sigma, borderType=border)
+    return torch.from_numpy(smooth)
 
 
 def guided(values: Tensor, guide: Tensor, sigma: float, flat: float) -> Tensor:
@@ -94,15 +114,35 @@ def smeared(values: Tensor, angle: Tensor, step: Tensor | float) -> Tensor:
     return total / 5
 
 
-def depth(marked: Tensor) -> Tensor:
+def depth(marked: Tensor, exact: bool = False) -> Tensor:
     """How far each marked pixel is from the nearest unmarked one."""
     cv2 = _opencv()
-    return torch.from_numpy(cv2.distanceTransform(_array(marked.byte()), cv2.DIST_L2, 5))
+    mask = cv2.DIST_MASK_PRECISE if exact else cv2.DIST_MASK_5
+    return torch.from_numpy(cv2.distanceTransform(_array(marked.byte()), cv2.DIST_L2, mask))
 
 
-def pieces(marked: Tensor) -> Tensor:
+def spread(values: Tensor, known: Tensor) -> Tensor:
+    """Each unknown place takes the nearest known value. OpenCV's nearest is only approximate."""
+    from scipy.ndimage import distance_transform_edt
+
+    nearest = distance_transform_edt(~known.numpy(), return_distances=False, return_indices=True)
+    return values[tuple(torch.from_numpy(nearest).long())]
+
+
+def count_around(marked: Tensor) -> Tensor:
+    """The marked pixels among each one and its eight neighbours."""
+    cv2 = _opencv()
+    return torch.from_numpy(
+        cv2.boxFilter(
+            _array(marked.byte()), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT
+        )
+    )
+
+
+def pieces(marked: Tensor, neighbours: int = 8) -> Tensor:
     """Numbers the connected parts from 1. The rest is 0."""
-    return torch.from_numpy(_opencv().connectedComponents(_array(marked.byte()))[1]).long()
+    _, numbers = _opencv().connectedComponents(_array(marked.byte()), connectivity=neighbours)
+    return torch.from_numpy(numbers).long()
 
 
 def thinned(marked: Tensor) -> Tensor:

@@ -9,7 +9,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .filters import blurred, closed, dilated, eroded, opened, pieces, rescaled
+from .filters import (
+    blurred,
+    closed,
+    dilated,
+    eroded,
+    filled_within,
+    opened,
+    pieces,
+    rescaled,
+    spread,
+)
 from .tensors import Size, scaled
 
 # Lines are judged on a copy of about the first side, and surfaces on one of the second.
@@ -76,10 +86,10 @@ def find_paper(grey: Tensor) -> Paper:
     is_wash = (steps > 0.4 * rims) & (brightness < 0.93 * brightness[page])
     paper = ((area > 0) & ~is_wash & (brightness > 0.4 * brightness[page]))[surface]
     # Very thick strokes and the paper between them can pass for one surface, but not a flat one.
-    spread = surface.flatten().bincount((ground - brightness[surface]).abs().flatten()) / area
-    sheet, washes = _sheet(paper, ground), (plain & is_wash & (spread < 0.035))[surface]
+    unevenness = surface.flatten().bincount((ground - brightness[surface]).abs().flatten()) / area
+    sheet, washes = _sheet(paper, ground), (plain & is_wash & (unevenness < 0.035))[surface]
     bare = sheet & (dilated(washes.float(), 5) == 0)
-    light = _spread(ground, paper)
+    light = spread(ground, paper)
     shadowed = _reaching_the_frame(light, ~sheet)
     lighting = _lighting(grey if bare.all() else grey.where(_at(bare, size), rescaled(light, size)))
     # The gentle slope cannot follow a hand's shadow.
@@ -94,9 +104,9 @@ def _lighting(grey: Tensor) -> Tensor:
     small = F.interpolate(grey[None, None], (512, 512), mode="nearest-exact")[0, 0]
     patches = small.unfold(0, 64, 64).unfold(1, 64, 64).flatten(2).quantile(0.9, dim=2)
     # Closing fills patches that ink covers whole, and keeps a slope of light as it is.
-    filled = -F.max_pool2d(-F.max_pool2d(patches[None], 3, 1, 1), 3, 1, 1)
+    filled = filled_within(patches, 1)
     floor = max(0.6 * float(sample(grey).max()), 1e-3)
-    return rescaled(filled[0].clamp(min=floor), (grey.shape[0], grey.shape[1]))
+    return rescaled(filled.clamp(min=floor), (grey.shape[0], grey.shape[1]))
 
 
 def sample(values: Tensor) -> Tensor:
@@ -118,14 +128,6 @@ def _sheet(paper: Tensor, ground: Tensor) -> Tensor:
     has_corners = len(approximate_polygon(border, 0.015 * max(hull.shape))) <= 6
     darker = ground[~hull].median() < 0.85 * ground[paper].median()
     return eroded(hull.float(), 3) > 0 if has_corners and darker else whole
-
-
-def _spread(values: Tensor, known: Tensor) -> Tensor:
-    """Each unknown place takes the nearest known value."""
-    from scipy.ndimage import distance_transform_edt
-
-    nearest = distance_transform_edt(~known.numpy(), return_distances=False, return_indices=True)
-    return values[tuple(torch.from_numpy(nearest).long())]
 
 
 def _reaching_the_frame(light: Tensor, desk: Tensor) -> Tensor:

@@ -10,15 +10,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .filters import depth, thinned
+from .filters import depth, filled_within, peak_within, thinned
 from .levelling import level_paper, line_darkness
 
 Bitmap = NDArray[np.bool_]
 
 FAINTEST_STROKE = 0.12
 SMUDGE = 0.3
-PEAK_WINDOW = 9
-GRAIN_WINDOW = 3
+PEAK_REACH = 4
 GRAIN_DEPTH = 3
 # Ink this many times as wide as the pen is a solid.
 SOLID = 3.5
@@ -33,14 +32,17 @@ class Marks:
     pen_width: float
 
 
-def ink_field(grey: Tensor) -> NDArray[np.float32]:
-    """Positive on the ink of a drawing on any paper, less smudges far fainter than its lines."""
+def ink_field(grey: Tensor) -> Tensor:
+    """Positive on strokes, on any paper. Their edge is at half their own darkness."""
     ink = 1 - level_paper(grey)
-    return stroke_field(ink.numpy(), faintest=max(FAINTEST_STROKE, SMUDGE * line_darkness(ink)))
+    faintest = max(FAINTEST_STROKE, SMUDGE * line_darkness(ink))
+    # Fills the grain of charcoal, which stays grey, but not the paper between two lines.
+    filled = filled_within(ink, 1).minimum(GRAIN_DEPTH * ink)
+    return ink.maximum(filled) - (peak_within(ink, PEAK_REACH) / 2).clamp_(min=faintest)
 
 
 def marks_of(grey: Tensor) -> Marks:
-    ink = torch.from_numpy(ink_field(grey) > 0)
+    ink = ink_field(grey) > 0
     if not ink.any():
         return Marks(ink.numpy(), ink.numpy(), 1)
     # By length, of which a solid has little.
@@ -58,19 +60,3 @@ def marks_of(grey: Tensor) -> Marks:
     length = 1.1 * float(thinned(lines).sum())
     width = float(lines.sum()) / length if length else typical
     return Marks(lines.numpy(), solids.numpy(), min(max(1, width), 2 * typical))
-
-
-def stroke_field(
-    ink: NDArray[np.float32], zoom: int = 1, faintest: float = FAINTEST_STROKE
-) -> NDArray[np.float32]:
-    """Positive on strokes, whose edge is at half their own darkness, be they pencil or ink."""
-    from scipy import ndimage
-
-    peaks = ndimage.maximum_filter(ink, PEAK_WINDOW * zoom)
-    # Fills the grain of charcoal, which stays grey, but not the paper between two lines.
-    filled = np.minimum(ndimage.grey_closing(ink, GRAIN_WINDOW * zoom | 1), GRAIN_DEPTH * ink)
-    return np.asarray(np.maximum(ink, filled) - np.maximum(peaks / 2, faintest))
-
-
-def thin(ink: Bitmap) -> Bitmap:
-    return thinned(torch.from_numpy(ink)).numpy()

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from scipy import ndimage
+from skimage.morphology import skeletonize
 from torch import Tensor, nn
 from torchmetrics.functional.image import (
     peak_signal_noise_ratio,
@@ -21,9 +22,8 @@ from torchmetrics.image import (
     KernelInceptionDistance,
 )
 
-from comfyui_mixsa.mixsa_core.pictures.strokes import stroke_field, thin
-
 from .vgg import VGG
+from .widths import inked
 
 NEAR_PIXELS = 3
 KID_SUBSET = 100
@@ -33,7 +33,7 @@ Distance = Callable[[Tensor, Tensor], Tensor]
 
 def outline_agreement(sketch: Tensor, outline: Tensor) -> float:
     """The F-score of two drawings' centre lines, whatever their width and tone."""
-    ours, theirs = (thin(stroke_field(1 - grey.numpy()) > 0) for grey in (sketch, outline))
+    ours, theirs = (skeletonize(inked(1 - grey.numpy())) for grey in (sketch, outline))
     if not (ours.any() and theirs.any()):
         return 0.0
     precision, recall = (

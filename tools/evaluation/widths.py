@@ -1,4 +1,4 @@
-"""A ruler for strokes that shares nothing with the brush, and a baseline drawn with it."""
+"""A ruler for strokes that shares no code with the product, and a baseline drawn with it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from scipy import ndimage
+from skimage.morphology import skeletonize
 from torch import Tensor
 
-from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.pictures.strokes import Bitmap, stroke_field, thin
+Bitmap = NDArray[np.bool_]
 
 # Up to this many pixels are handled enlarged, which resolves lines a pixel or two wide.
 ENLARGE_UP_TO = 1024 * 1024
@@ -26,13 +26,21 @@ class Strokes:
     """The median darkness along the strokes' middle; 1 is black."""
 
 
+def inked(ink: NDArray[np.float32], zoom: int = 1) -> Bitmap:
+    """Darker than half of the darkest ink nearby, with the pores of a grainy stroke counted in."""
+    smooth = ndimage.gaussian_filter(ink, 0.5 * zoom)
+    cut = np.maximum(ndimage.maximum_filter(ink, 9 * zoom) / 2, 0.12)
+    pores = ndimage.binary_closing(ink > cut, np.ones((zoom + 1,) * 2), iterations=2)
+    return np.asarray((ink > cut) | (pores & (3 * ink > cut) & (smooth > cut / 2)))
+
+
 def measure_strokes(grey: Tensor) -> Strokes:
     """Measures dark strokes on white paper."""
     ink, zoom = _enlarged_ink(grey)
-    stroked = stroke_field(ink, zoom) > 0
-    middle = thin(stroked)
+    stroked = inked(ink, zoom)
+    middle = skeletonize(stroked)
     if not middle.any():
-        raise MixSAError("The drawing has no strokes to measure. Use one with visible lines.")
+        raise ValueError("The drawing has no strokes to measure. Use one with visible lines.")
     # Each pixel of a stroke is counted at the nearest point of its middle. Area over length,
     # taken along a short stretch, is free of the rounding that a distance to the edge has.
     nearest = ndimage.distance_transform_edt(~middle, return_distances=False, return_indices=True)
@@ -49,7 +57,7 @@ def uniform_outline(outline: Tensor, strokes: Strokes) -> Tensor:
     """The outline's lines, each as wide and as dark as `strokes`, as 0.1.0 drew them."""
     ink, zoom = _enlarged_ink(outline)
     # A line narrower than a pixel is drawn one pixel wide, to keep its tone.
-    cover = _thicken(thin(ink > 0.4), zoom * max(strokes.width, 1))
+    cover = _thicken(skeletonize(ink > 0.4), zoom * max(strokes.width, 1))
     return 1 - strokes.tone * F.avg_pool2d(cover[None], zoom)[0]
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from ...pictures.filters import depth
-from ...pictures.strokes import Bitmap, Marks, thin
+from ...pictures.filters import depth, peak_within, thinned
+from ...pictures.strokes import Bitmap, Marks
 from .paths import Path, simplified, smoothed
 from .skeleton import Branch, branches_of
 
@@ -26,7 +26,7 @@ End = tuple[int, int]
 
 
 def trace_centerlines(ink: Bitmap) -> list[Path]:
-    middle = thin(ink)
+    middle = thinned(torch.from_numpy(ink)).numpy()
     if not middle.any():
         return []
     branches = branches_of(middle)
@@ -53,14 +53,13 @@ def fill_paths(solids: Bitmap, pen_width: float) -> list[Path]:
 
 def _widths_at_nodes(branches: list[Branch], ink: Bitmap) -> dict[int, float]:
     """Twice the way to the paper. Asking at the nodes alone spares a whole distance transform."""
-    from scipy import ndimage
     from scipy.spatial import KDTree
 
     places = {
         node: branch.points[-side] for branch in branches for side, node in enumerate(branch.nodes)
     }
-    padded = np.pad(ink, 1)
-    shore = np.argwhere(ndimage.binary_dilation(padded) & ~padded)[:, ::-1] - 0.5
+    padded = torch.from_numpy(np.pad(ink, 1))
+    shore = np.argwhere((peak_within(padded, 1) & ~padded).numpy())[:, ::-1] - 0.5
     distances = KDTree(shore, balanced_tree=False).query(list(places.values()))[0]
     return dict(zip(places, (2 * distances).tolist(), strict=True))
 

@@ -48,7 +48,7 @@ def _trace_outlines(grey: Tensor) -> list[Path]:
     from skimage.measure import find_contours
 
     # A frame of paper closes the shapes that run off the picture.
-    field = np.pad(ink_field(grey), 1, constant_values=-0.5)
+    field = np.pad(ink_field(grey).numpy(), 1, constant_values=-0.5)
     rings = [ring[:, ::-1] - 0.5 for ring in find_contours(field, 0, fully_connected="high")]
     return simplified(rings, OUTLINE_TOLERANCE)
 
