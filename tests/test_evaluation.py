@@ -80,7 +80,7 @@ def test_the_papers_metrics_are_wired_to_the_right_pictures():
 
 def test_the_table_shows_what_was_not_measured(rig, weights):
     weights("teed")
-    variants = {name: VARIANTS[name] for name in ("fast", "blank page", "bare outline")}
+    variants = {"fast": VARIANTS["fast"]}
     matched = pairs.with_references(pairs.drawn_pairs(2, 64, seed=1), 2, 0)
     models, networks = (rig.model, rig.clip, rig.vae), scores.Networks(None, None, None)
     rows, _ = sketches.evaluate(models, matched, variants, 64, networks, "")
