@@ -10,9 +10,9 @@ from hypothesis import settings
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
 from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
-from tools.environment import TEST_DATA, model_folders
-from tools.host import import_host
-from tools.server import serve
+from tools.harness.environment import TEST_DATA, model_folders
+from tools.harness.host import import_host
+from tools.harness.server import serve
 
 import_host("--cpu")
 

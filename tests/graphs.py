@@ -13,8 +13,8 @@ from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.sampling import DDIMInvert, Sampler
 from comfyui_mixsa.nodes.sketch import Sketch
 from tools import samples
+from tools.harness.server import use_miniature
 from tools.miniature import model as miniature
-from tools.server import use_miniature
 
 
 def relative_error(ours, theirs):

@@ -8,7 +8,7 @@ import pytest
 
 from comfyui_mixsa.cli.client import node_id, shipped
 from comfyui_mixsa.tests.graphs import with_pictures
-from tools.browser import comfy_page, find_chromium, open_template
+from tools.harness.browser import comfy_page, find_chromium, open_template
 from tools.workflows.files import WORKFLOWS
 
 pytestmark = pytest.mark.skipif(not find_chromium(), reason="there is no Chromium on the PATH")

@@ -10,8 +10,9 @@ from PIL import Image
 from comfyui_mixsa.cli.client import node_id, set_inputs
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.tests.graphs import SMALL, relative_error, with_pictures
-from tools import random_weights, samples
-from tools.server import add_node, serve
+from tools import samples
+from tools.harness import random_weights
+from tools.harness.server import add_node, serve
 
 LOADERS = {
     "CheckpointLoaderSimple": {"ckpt_name": random_weights.CHECKPOINT},

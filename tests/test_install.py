@@ -13,7 +13,7 @@ from PIL import Image
 from comfyui_mixsa.cli import command
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from tools import samples
-from tools.environment import ROOT, TEST_DATA, host_path
+from tools.harness.environment import ROOT, TEST_DATA, host_path
 
 
 def test_the_wheel_holds_one_package_that_installs_itself_into_a_comfyui(tmp_path):

@@ -19,7 +19,7 @@ from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto
 from comfyui_mixsa.tests.graphs import correlation, face, instant, outline_of, psnr
 from tools import samples
-from tools.server import peak_memory
+from tools.harness.server import peak_memory
 
 DRAWING = samples.drawing("marker", 64, seed=3)
 COFFEE = samples.photo("coffee", (64, 64))

@@ -9,7 +9,7 @@ from comfy_extras.nodes_custom_sampler import SamplerCustom
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.tests.graphs import Rig, face, outline_of, prompt, relative_error
 from tools import samples
-from tools.literal import LiteralMixSA, diffusers_unet
+from tools.benchmark.literal import LiteralMixSA, diffusers_unet
 from tools.miniature import text
 
 STEPS = 5

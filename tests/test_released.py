@@ -11,7 +11,7 @@ from PIL import Image
 
 from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs
 from comfyui_mixsa.tests.graphs import on_the_miniature
-from tools.server import use_miniature
+from tools.harness.server import use_miniature
 
 RELEASED = Path(__file__).with_name("released")
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from tools.environment import ROOT
+from tools.harness.environment import ROOT
 
 ROOMS = [
     "memory",

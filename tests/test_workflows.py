@@ -19,8 +19,8 @@ from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.tests.graphs import on_the_miniature, with_pictures
 from tools import samples
-from tools.environment import BUNDLED_HOST, ROOT, host_path
-from tools.server import add_node, serve
+from tools.harness.environment import BUNDLED_HOST, ROOT, host_path
+from tools.harness.server import add_node, serve
 from tools.workflows.files import WORKFLOWS, generated_files, our_nodes
 
 SIZE = (151, 100)
@@ -283,8 +283,8 @@ def test_many_prompts_with_changing_settings_leave_memory_flat(server):
 
 def test_the_pack_loads_without_opencv_and_defers_its_heavy_imports():
     program = """
-import sys, tools.host
-tools.host.import_host("--cpu")
+import sys, tools.harness.host
+tools.harness.host.import_host("--cpu")
 import nodes, torch
 before = set(sys.modules)
 sys.modules["cv2"] = None

@@ -6,7 +6,7 @@ Importing this package makes the checkout importable as `comfyui_mixsa`, whateve
 import importlib.util
 import sys
 
-from .environment import ROOT
+from .harness.environment import ROOT
 
 _spec = importlib.util.spec_from_file_location("comfyui_mixsa", ROOT / "__init__.py")
 assert _spec is not None and _spec.loader is not None

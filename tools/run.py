@@ -10,17 +10,17 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
-from tools.environment import ROOT, prepare  # noqa: E402
+from tools.harness.environment import ROOT, prepare  # noqa: E402
 
 COMMANDS = {
     "demo": ("tools.demo", "sketch a photo through a real ComfyUI server"),
     "test": ("pytest", "run the tests; further arguments go to pytest"),
-    "lint": ("tools.lint", "run ruff and mypy"),
+    "lint": ("tools.harness.lint", "run ruff and mypy"),
     "evaluate": ("tools.evaluation", "score a checkpoint on photo and sketch pairs"),
     "benchmark": ("tools.benchmark", "time the nodes beside the paper's procedure and their peers"),
     "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
-    "starters": ("tools.starters", "draw the starter references again"),
-    "gallery": ("tools.starters.gallery", "draw the README's gallery again"),
+    "starters": ("tools.samples.starters", "draw the starter references again"),
+    "gallery": ("tools.samples.gallery", "draw the README's gallery again"),
     "train-miniature": ("tools.miniature.train", "train the miniature model again"),
     "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
 }
@@ -35,7 +35,7 @@ def main() -> int:
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
     command = parser.parse_args(sys.argv[1:2]).command
     lists = ["requirements.txt"] + ["requirements-dev.txt"] * (command != "demo")
-    python = prepare(*(ROOT / "tools" / name for name in lists))
+    python = prepare(*(ROOT / "tools" / "harness" / name for name in lists))
     module, environment = [COMMANDS[command][0]], {**os.environ, "PYTHONPATH": str(ROOT)}
     if command == "test":
         # The miniature is too small to keep two threads busy, so two processes take one each.

@@ -12,9 +12,9 @@ import torch
 
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 
-from .. import random_weights
-from ..host import device_flags, import_host
-from ..server import serve
+from ..harness import random_weights
+from ..harness.host import device_flags, import_host
+from ..harness.server import serve
 
 
 def main() -> None:

@@ -17,7 +17,7 @@ from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize
 from comfyui_mixsa.nodes.host.detectors import network
 
 from .. import samples
-from ..server import Server, add_node
+from ..harness.server import Server, add_node
 from .timing import Cost, measure, measure_graph, print_header, print_row
 
 SMALL = (WORKING_SIDE, WORKING_SIDE)

@@ -19,8 +19,8 @@ from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey
 from comfyui_mixsa.nodes.detection import EdgeInit
 
 from .. import samples
-from ..literal import LiteralMixSA, diffusers_unet
-from ..server import Server, add_node
+from ..harness.server import Server, add_node
+from .literal import LiteralMixSA, diffusers_unet
 from .timing import measure, measure_graph, print_header, print_row
 
 

@@ -24,8 +24,8 @@ from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.detection import EdgeInit
 
 from .. import samples
-from ..environment import model_folders
-from ..server import Server, add_node
+from ..harness.environment import model_folders
+from ..harness.server import Server, add_node
 from .timing import measure, measure_graph, print_header, print_row
 
 Peer = Callable[[Image.Image], Image.Image]

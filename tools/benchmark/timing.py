@@ -11,7 +11,7 @@ import torch
 
 from comfyui_mixsa.cli.client import Graph
 
-from ..server import Server, peak_memory
+from ..harness.server import Server, peak_memory
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import torch
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 
-from ..host import device_flags, import_host
+from ..harness.host import device_flags, import_host
 
 MINIATURE_SIDE = 128
 DRAWN_PAIRS = 12

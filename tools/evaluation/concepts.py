@@ -20,9 +20,9 @@ from comfyui_mixsa.mixsa_core.pictures.tensors import resize, resize_masks
 from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPrompt
 from comfyui_mixsa.nodes.concepts.training import TrainConcept
 
-from .. import subjects
 from ..miniature import text
-from ..subjects import PHOTO_SIDE, Look, Subject
+from ..samples import subjects
+from ..samples.subjects import PHOTO_SIDE, Look, Subject
 
 DARK_WITH_LIGHT_MARKS = Look(0.1, 0.7)
 LIGHT_WITH_DARK_MARKS = Look(0.9, 0.3)

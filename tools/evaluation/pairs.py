@@ -19,7 +19,7 @@ from comfyui_mixsa.mixsa_core.jobs.listing import list_entries
 from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 
-from .. import drawings
+from ..samples import drawings
 
 PHOTO_FOLDERS = ("color", "colour", "photo")
 

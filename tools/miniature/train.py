@@ -18,8 +18,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .. import drawings
-from ..host import device_flags, import_host
+from ..harness.host import device_flags, import_host
+from ..samples import drawings
 from .optimiser import Optimiser
 
 PAGE = 128

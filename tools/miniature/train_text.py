@@ -15,8 +15,8 @@ from torch import Tensor
 from comfyui_mixsa.mixsa_core.concepts.guidance import as_control, merged_guidance
 from comfyui_mixsa.mixsa_core.concepts.text import PLACEHOLDER, TRAINING_PROMPTS, TextEncoder
 
-from .. import subjects
-from ..host import import_host
+from ..harness.host import import_host
+from ..samples import subjects
 from .optimiser import Optimiser
 from .train import initialise, velocity_loss
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from ..browser import comfy_page
-from ..environment import ROOT
-from ..server import Server, serve
+from ..harness.browser import comfy_page
+from ..harness.environment import ROOT
+from ..harness.server import Server, serve
 from .files import WORKFLOWS, generated_files
 
 THUMBNAIL = (640, 640)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..checkpoints import SKETCH_ADAPTER
+from ..harness.checkpoints import SKETCH_ADAPTER
 from .graph import Link, Node, Workflow
 from .sketching import EXAMPLE, load, models, save
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from comfyui_mixsa.cli.client import Graph
 
-from ..checkpoints import SD15
+from ..harness.checkpoints import SD15
 
 Schemas = dict[str, Any]
 """ComfyUI's /object_info."""

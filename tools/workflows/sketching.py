@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..checkpoints import SD15
+from ..harness.checkpoints import SD15
 from .graph import Link, Node, Workflow
 
 # The one picture that every ComfyUI has, so that a template runs as it opens.

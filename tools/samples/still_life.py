@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy.interpolate import splev, splprep
 
-from ..drawings import Curve, Picture
+from .drawings import Curve, Picture
 
 SIDE = 640
 # Towards the lamp: x, y and out of the page.

@@ -11,8 +11,8 @@ from torch import Tensor
 from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow, read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import Size, resize, to_rgb
 
+from ..harness.environment import ROOT
 from . import drawings
-from .environment import ROOT
 
 PHOTOS = ("astronaut", "camera", "chelsea", "coffee", "rocket")
 STARTERS = ROOT / "workflows" / "starters"

@@ -10,8 +10,8 @@ from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 
 from .. import samples
-from ..environment import ROOT
-from ..host import device_flags, import_host
+from ..harness.environment import ROOT
+from ..harness.host import device_flags, import_host
 
 CELL = (400, 400)
 PHOTOS = ("astronaut", "camera", "coffee", "chelsea")

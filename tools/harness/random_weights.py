@@ -51,7 +51,7 @@ def _checkpoint() -> dict[str, nn.Module]:
     import comfy.sd1_clip
     import comfy.supported_models
 
-    from .miniature.model import SD1_LAYOUT
+    from ..miniature.model import SD1_LAYOUT
 
     sizes = {"model_channels": 320, "channel_mult": [1, 2, 4, 4], "context_dim": 768}
     config = comfy.supported_models.SD15({**SD1_LAYOUT, **sizes})

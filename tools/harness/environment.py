@@ -11,7 +11,7 @@ import venv
 import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 HOME = Path(os.environ.get("MIXSA_HOME", Path.home() / ".cache" / "comfyui-mixsa"))
 # Names a folder with models/ and images/, for machines that cannot download them.
 TEST_DATA = "MIXSA_TEST_DATA"

@@ -20,11 +20,11 @@ from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 
-from .checkpoints import SD15, find_sd1
-from .environment import HOME, host_path, model_folders
-from .host import device_flags
-from .samples import STARTERS
-from .server import serve, use_miniature
+from ..harness.checkpoints import SD15, find_sd1
+from ..harness.environment import HOME, host_path, model_folders
+from ..harness.host import device_flags
+from ..harness.server import serve, use_miniature
+from ..samples import STARTERS
 
 MINIATURE_SIDE = 256
 CELL = (512, 512)

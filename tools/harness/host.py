@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 
 import torch
@@ -14,6 +15,7 @@ def device_flags() -> list[str]:
     return [] if torch.accelerator.is_available() else ["--cpu"]
 
 
+@functools.cache
 def import_host(*flags: str) -> None:
     """Call before importing anything of ComfyUI's, which reads its flags on import."""
     # Ahead of the checkout, whose nodes/ has the name of the host's nodes.py.

@@ -12,7 +12,7 @@ from PIL import Image
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 
 from .. import samples
-from ..drawings import Curve, Picture, noise
+from .drawings import Curve, Picture, noise
 from .still_life import SIDE, StillLife, still_life, stretches, under
 
 FINE = 4
