@@ -1,4 +1,4 @@
-"""The tests run against a real ComfyUI, in this process and as a server."""
+"""All but the core's tests run against a real ComfyUI, in this process and as a server."""
 
 import os
 from pathlib import Path
@@ -14,10 +14,15 @@ from tools.harness.environment import TEST_DATA, model_folders
 from tools.harness.host import import_host
 from tools.harness.server import serve
 
-import_host("--cpu")
+CORE = Path(__file__).with_name("core")
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_pycollect_makemodule(module_path):
+    if not module_path.is_relative_to(CORE):
+        import_host("--cpu")
 
 
 @pytest.fixture(autouse=True)

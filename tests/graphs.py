@@ -7,7 +7,6 @@ import torch
 
 from comfyui_mixsa.cli.client import node_id, set_inputs, shipped
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
-from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries, Options
 from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.sampling import DDIMInvert, Sampler
@@ -15,18 +14,6 @@ from comfyui_mixsa.nodes.sketch import Sketch
 from tools import samples
 from tools.harness.server import use_miniature
 from tools.miniature import model as miniature
-
-
-def relative_error(ours, theirs):
-    return float((ours - theirs).norm() / theirs.norm())
-
-
-def psnr(ours, theirs):
-    return float(-10 * (ours - theirs).square().mean().log10())
-
-
-def correlation(one, other):
-    return float(torch.corrcoef(torch.stack([one.flatten(), other.flatten()]))[0, 1])
 
 
 def prompt(seed, length=4):
@@ -37,10 +24,6 @@ def prompt(seed, length=4):
     return [[tokens, {}]]
 
 
-def face(side=64):
-    return resize(samples.photo("astronaut")[:, 60:200, 155:295], (side, side))
-
-
 def outline_of(photo, **inputs):
     return EdgeInit.execute(photo, "canny", 0.55, **inputs)[0]
 
@@ -49,12 +32,6 @@ def instant(photo, reference, **settings):
     """The first sketch's ink."""
     settings = {"preset": "instant", "detector": "flow", **settings}
     return 1 - Sketch.execute(photo, reference, **settings)[0][0, ..., 0]
-
-
-def ruled(width, tone, angle=0.3, side=200):
-    y, x = torch.meshgrid(*[torch.arange(float(side))] * 2, indexing="ij")
-    across = x * torch.tensor(angle).cos() + y * torch.tensor(angle).sin()
-    return 1 - tone * (width / 2 + 0.5 - (across % 50 - 25).abs()).clamp(0, 1)
 
 
 def options(**values):

@@ -28,10 +28,9 @@ class Strokes:
 
 def inked(ink: NDArray[np.float32], zoom: int = 1) -> Bitmap:
     """Darker than half of the darkest ink nearby, with the pores of a grainy stroke counted in."""
-    smooth = ndimage.gaussian_filter(ink, 0.5 * zoom)
     cut = np.maximum(ndimage.maximum_filter(ink, 9 * zoom) / 2, 0.12)
-    pores = ndimage.binary_closing(ink > cut, np.ones((zoom + 1,) * 2), iterations=2)
-    return np.asarray((ink > cut) | (pores & (3 * ink > cut) & (smooth > cut / 2)))
+    walled = ndimage.grey_closing(ink, 3 * zoom | 1) > cut
+    return np.asarray((ink > cut) | (walled & (3 * ink > cut)))
 
 
 def measure_strokes(grey: Tensor) -> Strokes:

@@ -1,0 +1,68 @@
+"""The dual sketch's nodes."""
+
+import pytest
+import torch
+from PIL import Image, ImageDraw
+
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
+from comfyui_mixsa.nodes.concepts.sketches import DrawnSketch, TracedSketch, TrainingPair
+from comfyui_mixsa.nodes.detection import EdgeInit, U2NetMask
+from tools import samples
+
+
+def drawing(contour="black", detail="red", paper="white", gap=3, box=(40, 30, 160, 130)):
+    page = Image.new("RGB", (200, 160), paper)
+    pen = ImageDraw.Draw(page)
+    if contour:
+        pen.arc(box, gap, 360, contour, 2)
+    if detail:
+        pen.line((80, 80, 120, 80), detail, 2)
+    return from_pillow(page)
+
+
+def read(image, colour="red", **inputs):
+    return DrawnSketch.execute(image, colour, **inputs)[0].layers
+
+
+def test_pairs_must_match_and_are_limited():
+    sketch, pairs = DrawnSketch.execute(drawing(), "red")[0], ()
+    with pytest.raises(MixSAError, match="same shape"):
+        TrainingPair.execute(torch.ones(1, 200, 160, 3), sketch)
+    for _ in range(6):
+        pairs = TrainingPair.execute(torch.ones(1, 80, 100, 3), sketch, pairs)[0]
+    with pytest.raises(MixSAError, match="at most 6"):
+        TrainingPair.execute(drawing(), sketch, pairs)
+
+
+def overlap(one, other):
+    return float((one & other).sum() / (one | other).sum())
+
+
+def shapes():
+    y, x = torch.meshgrid(*[torch.arange(300.0)] * 2, indexing="ij")
+    middle = torch.hypot(y - 150, x - 150)
+    bust = (torch.hypot(y - 110, x - 150) < 60) | (torch.hypot((y - 310) * 1.3, x - 150) < 200)
+    return {"bust": bust, "ring": (middle < 120) & (middle > 60), "band": (x - y).abs() < 70}
+
+
+@pytest.mark.parametrize("name", ["astronaut", "camera", *shapes()])
+def test_a_traced_sketch_gives_its_mask_back(name, weights):
+    if name in shapes():
+        mask, lines = shapes()[name][None].float(), torch.ones(1, 300, 300, 3)
+    else:
+        weights("u2netp")
+        photo = samples.photo(name)
+        mask, lines = (
+            U2NetMask.execute(photo, "u2netp")[0],
+            EdgeInit.execute(photo, "canny", 0.55)[0],
+        )
+    assert overlap(read(TracedSketch.execute(lines, mask)[2])[2], mask[0] > 0.5) > 0.95
+
+
+def test_a_sketch_is_scaled_to_its_photo_or_refused():
+    mask = DrawnSketch.execute(drawing(), "red", photo=torch.ones(1, 320, 400, 3))[1][0]
+    assert mask.shape == (320, 400)
+    assert torch.allclose(mask.nonzero().float().mean(0), torch.tensor([160.5, 200.5]), atol=1)
+    with pytest.raises(MixSAError, match="same shape"):
+        DrawnSketch.execute(drawing(), "red", photo=torch.ones(1, 400, 320, 3))

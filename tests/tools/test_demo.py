@@ -1,0 +1,35 @@
+"""The demo."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+from PIL import Image
+
+from tools.harness.environment import ROOT, TEST_DATA, host_path
+
+
+def test_with_no_hub_the_demo_says_so_and_draws_with_the_brush_and_flow(tmp_path):
+    host = tmp_path / "host"  # The same ComfyUI, less any models that it has.
+    host.mkdir()
+    for entry in host_path().iterdir():
+        if entry.name != "models":
+            (host / entry.name).symlink_to(entry)
+    environment = {key: value for key, value in os.environ.items() if key != TEST_DATA}
+    environment |= {"HF_HUB_OFFLINE": "1", "MIXSA_HOME": str(tmp_path), "COMFYUI_PATH": str(host)}
+    demo = [
+        sys.executable,
+        "-m",
+        "tools.demo",
+        "--output",
+        tmp_path / "made",
+    ]
+    said = subprocess.run(
+        demo, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+    ).stdout
+    assert "Could not download" in said
+    sketch, strip = sorted((tmp_path / "made").iterdir())
+    assert sketch.name.endswith("-instant-flow-sketch.png")
+    assert 0.1 < (np.array(Image.open(sketch)) < 200).mean() < 0.6
+    assert Image.open(strip).width > 3 * 512
