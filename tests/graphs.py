@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+import comfy.model_base
+import comfy.model_patcher
+import comfy.supported_models
 import nodes as stock
 import torch
 
@@ -36,6 +39,23 @@ def instant(photo, reference, **settings):
 
 def options(**values):
     return Options.execute(**values)[0]
+
+
+def hollow(config, **sizes):
+    """The host's own model class and configuration, with no UNet in it."""
+    settings = config(
+        {
+            **miniature.SD1_LAYOUT,
+            **config.unet_config,
+            **sizes,
+            "disable_unet_model_creation": True,
+        }
+    )
+    return comfy.model_patcher.ModelPatcher(comfy.model_base.BaseModel(settings), "cpu", "cpu")
+
+
+def hollow_sd15(**sizes):
+    return hollow(comfy.supported_models.SD15, channel_mult=[1, 2, 4, 4], **sizes)
 
 
 @dataclass

@@ -17,10 +17,9 @@ from comfy_extras.nodes_tomesd import TomePatchModel
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.nodes.host.diffusion import feature_bytes
-from comfyui_mixsa.tests.graphs import Rig, outline_of
+from comfyui_mixsa.tests.graphs import Rig, hollow_sd15, outline_of
 from comfyui_mixsa.tests.measures import face, relative_error
 from tools import samples
-from tools.miniature import model as miniature_model
 from tools.miniature import text
 
 DRAWING = samples.drawing("marker", 64)
@@ -165,23 +164,6 @@ def test_features_serve_a_model_in_another_precision(rig, inverted):
     reference, photo, start = inverted
     ours, theirs = (each.sample(each.mix(reference, photo), start) for each in (half, rig))
     assert relative_error(ours, theirs) < 0.02
-
-
-def hollow(config, **sizes):
-    """The host's own model class and configuration, with no UNet in it."""
-    settings = config(
-        {
-            **miniature_model.SD1_LAYOUT,
-            **config.unet_config,
-            **sizes,
-            "disable_unet_model_creation": True,
-        }
-    )
-    return comfy.model_patcher.ModelPatcher(comfy.model_base.BaseModel(settings), "cpu", "cpu")
-
-
-def hollow_sd15(**sizes):
-    return hollow(comfy.supported_models.SD15, channel_mult=[1, 2, 4, 4], **sizes)
 
 
 def test_recorded_features_are_small_and_in_main_memory(rig):

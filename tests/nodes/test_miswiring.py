@@ -14,10 +14,9 @@ from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries, Optio
 from comfyui_mixsa.nodes.detection import U2NetMask
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from comfyui_mixsa.nodes.sampling import DDIMInvert, Sampler
-from comfyui_mixsa.tests.graphs import Rig, outline_of
+from comfyui_mixsa.tests.graphs import Rig, hollow, hollow_sd15, outline_of
 from comfyui_mixsa.tests.measures import face, relative_error
 from tools import samples
-from tools.miniature import model as miniature_model
 
 DRAWING = samples.drawing("marker", 64)
 
@@ -27,23 +26,6 @@ def inverted(miniature):
     with torch.inference_mode():
         start = miniature.invert(outline_of(face()), layers="none")
         return miniature.reference(DRAWING), miniature.invert(face()), start
-
-
-def hollow(config, **sizes):
-    """The host's own model class and configuration, with no UNet in it."""
-    settings = config(
-        {
-            **miniature_model.SD1_LAYOUT,
-            **config.unet_config,
-            **sizes,
-            "disable_unet_model_creation": True,
-        }
-    )
-    return comfy.model_patcher.ModelPatcher(comfy.model_base.BaseModel(settings), "cpu", "cpu")
-
-
-def hollow_sd15(**sizes):
-    return hollow(comfy.supported_models.SD15, channel_mult=[1, 2, 4, 4], **sizes)
 
 
 @pytest.mark.parametrize(

@@ -2,21 +2,10 @@
 
 import pytest
 import torch
-from PIL import Image, ImageDraw
 
 from comfyui_mixsa.mixsa_core.concepts.sketch import from_drawings, from_lines
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
-
-
-def drawing(contour="black", detail="red", paper="white", gap=3, box=(40, 30, 160, 130)):
-    page = Image.new("RGB", (200, 160), paper)
-    pen = ImageDraw.Draw(page)
-    if contour:
-        pen.arc(box, gap, 360, contour, 2)
-    if detail:
-        pen.line((80, 80, 120, 80), detail, 2)
-    return from_pillow(page)
+from comfyui_mixsa.tests.core.concepts.pictures import drawing, overlap, shapes
 
 
 def sketch_of(image, colour="red", detail=None, mask=None):
@@ -70,17 +59,6 @@ def test_tracing_takes_the_contour_from_the_mask_and_the_detail_from_inside():
     assert contour[60, 100] and not contour[30, 100]
     assert detail.sum() == 82
     assert (read(traced.picture())[2] != (mask[0] > 0)).float().mean() < 0.01
-
-
-def overlap(one, other):
-    return float((one & other).sum() / (one | other).sum())
-
-
-def shapes():
-    y, x = torch.meshgrid(*[torch.arange(300.0)] * 2, indexing="ij")
-    middle = torch.hypot(y - 150, x - 150)
-    bust = (torch.hypot(y - 110, x - 150) < 60) | (torch.hypot((y - 310) * 1.3, x - 150) < 200)
-    return {"bust": bust, "ring": (middle < 120) & (middle > 60), "band": (x - y).abs() < 70}
 
 
 def test_head_and_shoulders_drawn_off_the_frame_are_filled():

@@ -3,8 +3,10 @@
 import pytest
 import torch
 
-from comfyui_mixsa.mixsa_core.lines.detectors import DETECTORS
-from comfyui_mixsa.tests.core.drawing import outline_of
+from comfyui_mixsa.mixsa_core.lines.detectors import DETECTORS, Detector
+from comfyui_mixsa.mixsa_core.lines.outline import draw_outline
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
+from comfyui_mixsa.tests.core.drawing import network, outline_of
 from tools import samples
 
 
@@ -39,3 +41,10 @@ def test_a_higher_threshold_keeps_fewer_lines(weights):
         photo = samples.photo("coffee", (128, 192))
         ink = [1 - outline_of(photo, detector, t).mean() for t in (0.2, 0.55, 0.9)]
         assert 0.5 > ink[0] > ink[1] > ink[2] > 0
+
+
+def test_a_subject_keeps_the_outline_that_straddles_its_mask():
+    mask = torch.zeros(1, 96, 96)
+    mask[:, 30:60, 30:60] = 1
+    photo, canny = to_rgb(0.9 - 0.8 * mask), Detector("canny", 0.55, network)
+    assert torch.equal(draw_outline(photo, canny, 96, mask), draw_outline(photo, canny, 96, None))

@@ -16,22 +16,8 @@ from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPromp
 from comfyui_mixsa.nodes.concepts.host import copies, prompts
 from comfyui_mixsa.tests.graphs import Rig
 from comfyui_mixsa.tests.measures import relative_error
-from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS, Workshop
 
 CPU = torch.device("cpu")
-BRIEFLY = {"token_steps": 1, "joint_steps": 1, "batch_size": 2}
-
-
-@pytest.fixture(scope="module")
-def shop():
-    with torch.inference_mode():
-        return Workshop()
-
-
-@pytest.fixture(scope="module")
-def concept(shop):
-    with torch.inference_mode():
-        return shop.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
 
 
 def test_features_are_zero_outside_the_mask(shop):

@@ -2,23 +2,12 @@
 
 import pytest
 import torch
-from PIL import Image, ImageDraw
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
-from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
 from comfyui_mixsa.nodes.concepts.sketches import DrawnSketch, TracedSketch, TrainingPair
 from comfyui_mixsa.nodes.detection import EdgeInit, U2NetMask
+from comfyui_mixsa.tests.core.concepts.pictures import drawing, overlap, shapes
 from tools import samples
-
-
-def drawing(contour="black", detail="red", paper="white", gap=3, box=(40, 30, 160, 130)):
-    page = Image.new("RGB", (200, 160), paper)
-    pen = ImageDraw.Draw(page)
-    if contour:
-        pen.arc(box, gap, 360, contour, 2)
-    if detail:
-        pen.line((80, 80, 120, 80), detail, 2)
-    return from_pillow(page)
 
 
 def read(image, colour="red", **inputs):
@@ -33,17 +22,6 @@ def test_pairs_must_match_and_are_limited():
         pairs = TrainingPair.execute(torch.ones(1, 80, 100, 3), sketch, pairs)[0]
     with pytest.raises(MixSAError, match="at most 6"):
         TrainingPair.execute(drawing(), sketch, pairs)
-
-
-def overlap(one, other):
-    return float((one & other).sum() / (one | other).sum())
-
-
-def shapes():
-    y, x = torch.meshgrid(*[torch.arange(300.0)] * 2, indexing="ij")
-    middle = torch.hypot(y - 150, x - 150)
-    bust = (torch.hypot(y - 110, x - 150) < 60) | (torch.hypot((y - 310) * 1.3, x - 150) < 200)
-    return {"bust": bust, "ring": (middle < 120) & (middle > 60), "band": (x - y).abs() < 70}
 
 
 @pytest.mark.parametrize("name", ["astronaut", "camera", *shapes()])

@@ -7,25 +7,7 @@ import torch
 from comfyui_mixsa.mixsa_core.concepts.concept import load_concept
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.concepts.storage import FOLDER, LoadConcept, SaveConcept
-from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS, Workshop
-
-BRIEFLY = {"token_steps": 1, "joint_steps": 1, "batch_size": 2}
-
-
-@pytest.fixture(scope="module")
-def shop():
-    with torch.inference_mode():
-        return Workshop()
-
-
-@pytest.fixture(scope="module")
-def concept(shop):
-    with torch.inference_mode():
-        return shop.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
-
-
-def same(one, other):
-    return one.keys() == other.keys() and all(torch.equal(one[key], other[key]) for key in one)
+from comfyui_mixsa.tests.nodes.concepts.workshop import same
 
 
 @pytest.fixture

@@ -23,27 +23,11 @@ from comfyui_mixsa.nodes.concepts.host import copies, prompts
 from comfyui_mixsa.nodes.concepts.host.learning import build_trainer
 from comfyui_mixsa.nodes.concepts.host.unet import TrainingUNet
 from comfyui_mixsa.tests.measures import relative_error
-from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS, Workshop
+from comfyui_mixsa.tests.nodes.concepts.workshop import BRIEFLY, same
+from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS
 from tools.miniature import text
 
 CPU = torch.device("cpu")
-BRIEFLY = {"token_steps": 1, "joint_steps": 1, "batch_size": 2}
-
-
-@pytest.fixture(scope="module")
-def shop():
-    with torch.inference_mode():
-        return Workshop()
-
-
-@pytest.fixture(scope="module")
-def concept(shop):
-    with torch.inference_mode():
-        return shop.train(DARK_WITH_LIGHT_MARKS, **BRIEFLY)
-
-
-def same(one, other):
-    return one.keys() == other.keys() and all(torch.equal(one[key], other[key]) for key in one)
 
 
 @pytest.mark.parametrize("precision", [torch.float32, torch.float16])
