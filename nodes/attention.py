@@ -8,6 +8,7 @@ from comfy.model_patcher import ModelPatcher
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..mixsa_core.diffusion.features import parse_layers
 from ..mixsa_core.diffusion.mixing import (
     PAPER_BETA,
     PAPER_OPTIONS,
@@ -156,10 +157,28 @@ class Options(io.ComfyNode):
                 ),
                 sockets.fraction("region_zeta", PAPER_ZETA, "ζ inside the region."),
                 sockets.fraction("region_beta", PAPER_BETA, "β inside the region."),
+                io.String.Input(
+                    "layers",
+                    default="",
+                    optional=True,
+                    tooltip="The decoder blocks that mix, from 3 to 11. Empty is the paper's 10 "
+                    "and 11, or in Mix Queries those that were recorded. StyleID mixes 6 to 11.",
+                ),
+                io.Boolean.Input(
+                    "adain",
+                    default=False,
+                    optional=True,
+                    tooltip="Gives the starting noise the reference's mean and spread, as StyleID "
+                    "does, to bring over its overall tone. Stock samplers ignore it.",
+                ),
             ],
             outputs=[sockets.OptionsType.Output(display_name="options")],
         )
 
     @classmethod
-    def execute(cls, region: Tensor | None = None, **values: Any) -> io.NodeOutput:
-        return io.NodeOutput(MixOptions(region=as_region(region), **values))
+    def execute(
+        cls, region: Tensor | None = None, layers: str = "", **values: Any
+    ) -> io.NodeOutput:
+        return io.NodeOutput(
+            MixOptions(region=as_region(region), layers=parse_layers(layers), **values)
+        )

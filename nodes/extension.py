@@ -4,13 +4,23 @@ from __future__ import annotations
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import attention, brush, contact_sheet, detection, finishing, pictures, sampling, sketch
+from . import (
+    attention,
+    brush,
+    contact_sheet,
+    detection,
+    finishing,
+    folder,
+    pictures,
+    sampling,
+    sketch,
+)
 from .concepts import conditioning, sketches, storage, training
 from .host.detectors import register_model_folder
 
 NODES: list[type[io.ComfyNode]] = [
     sketch.Sketch,
-    sketch.SketchFolder,
+    folder.SketchFolder,
     pictures.LoadPicture,
     pictures.PreparePhoto,
     pictures.PrepareDrawing,

@@ -16,6 +16,7 @@ from .host.diffusion import invert, sample
 from .host.inversion import Conditioning, Inversion
 from .host.patching import require_own_start
 from .host.progress import Progress
+from .host.room import CPU
 
 PAPER_GUIDANCE = 7.5
 
@@ -71,15 +72,12 @@ class DDIMInvert(io.ComfyNode):
         layers: str,
         solver: str = "ddim",
     ) -> io.NodeOutput:
-        inversion = invert(
-            model,
-            conditioning,
-            latent["samples"],
-            SOLVERS[solver],
-            steps,
-            parse_layers(layers),
-            Progress(model),
+        latents, recorded = latent["samples"], [parse_layers(layers)] * len(latent["samples"])
+        each = invert(
+            model, conditioning, latents, SOLVERS[solver], steps, recorded, Progress(model)
         )
+        # The host keeps a node's outputs, and could not take their video memory back.
+        inversion = Inversion.joined(each).with_features_on(CPU)
         if inversion.solver.is_euler:
             return io.NodeOutput(inversion, {"samples": inversion.latent}, inversion.sigmas)
         # It stops only a node that is wired to it.

@@ -95,3 +95,9 @@ def transparency() -> io.Input:
     return io.Mask.Input(
         "transparency", optional=True, tooltip="Load Image's MASK. Those parts become white paper."
     )
+
+
+def input_folder() -> io.Input:
+    return io.String.Input(
+        "input_folder", default="photos", tooltip="A folder of photos in ComfyUI's input folder."
+    )

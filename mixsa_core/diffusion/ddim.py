@@ -1,4 +1,7 @@
-"""DDIM and its inverse, on x = x₀ + σ·ε. Sigmas descend and end in zero."""
+"""DDIM and its inverse, on x = x₀ + σ·ε.
+
+Sigmas descend, end in zero, and stay in main memory, so that no step waits for the device.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ from itertools import pairwise
 
 from torch import Tensor
 
-Denoiser = Callable[[Tensor, Tensor], Tensor]
+Denoiser = Callable[[Tensor, float], Tensor]
 """Estimates x₀ from x and σ."""
 
 
@@ -20,7 +23,7 @@ def leading_sigmas(training_sigmas: Tensor, steps: int) -> Tensor:
 def sample(denoise: Denoiser, trail: Tensor, sigmas: Tensor) -> Tensor:
     x = trail[:, 0]
     for sigma, sigma_next in pairwise(sigmas):
-        x = denoise(x, sigma).lerp(x, sigma_next / sigma)
+        x = denoise(x, float(sigma)).lerp(x, float(sigma_next / sigma))
     return x
 
 
@@ -29,6 +32,6 @@ def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
     for sigma, sigma_next in pairwise(sigmas.flip(0)):
         # The host divides its input by √(1 + σ²), and this latent is still at the lower σ.
         probe = x * ((1 + sigma_next**2) / (1 + sigma**2)).sqrt()
-        epsilon = (probe - denoise(probe, sigma_next)) / sigma_next
+        epsilon = (probe - denoise(probe, float(sigma_next))) / sigma_next
         x = x + (sigma_next - sigma) * epsilon
     return x[:, None]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import bisect
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -47,9 +48,19 @@ def regrid(maps: Tensor, grid: Size) -> Tensor:
 
 @dataclass(frozen=True)
 class Features:
-    """For each layer and sigma, a [batch, rows, columns, channels] tensor in main memory."""
+    """For each layer and sigma, a [rows, columns, channels] tensor for each picture."""
 
-    maps: dict[int, dict[float, Tensor]] = field(default_factory=dict, repr=False)
+    maps: dict[int, dict[float, tuple[Tensor, ...]]] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Features]) -> Features:
+        """Of pictures that were inverted alike. It copies nothing."""
+        return cls(
+            {
+                layer: {s: sum((part.maps[layer][s] for part in parts), ()) for s in track}
+                for layer, track in parts[0].maps.items()
+            }
+        )
 
     @property
     def layers(self) -> tuple[int, ...]:
@@ -57,12 +68,17 @@ class Features:
 
     @property
     def nbytes(self) -> int:
-        return sum(kept.nbytes for track in self.maps.values() for kept in track.values())
+        return sum(
+            each.nbytes for track in self.maps.values() for kept in track.values() for each in kept
+        )
 
-    def record(self, tokens: Tensor, call: BlockCall) -> None:
-        grid = call.require_grid(tokens)
-        kept = tokens[: call.pictures].unflatten(1, grid).to("cpu", STORED_AS, copy=True)
-        self.maps.setdefault(call.layer, {}).setdefault(call.sigma, kept)
+    def moved(self, device: torch.device) -> Features:
+        return Features(
+            {
+                layer: {s: tuple(each.to(device) for each in kept) for s, kept in track.items()}
+                for layer, track in self.maps.items()
+            }
+        )
 
     def at(self, layer: int, sigma: float, like: Tensor) -> Tensor:
         """Interpolated in log sigma and clamped at the ends, with `like`'s device and precision."""
@@ -70,9 +86,37 @@ class Features:
         sigmas = sorted(track)
         sigma = min(max(sigma, sigmas[0]), sigmas[-1])
         index = bisect.bisect_left(sigmas, sigma)
-        above = track[sigmas[index]].to(like)
+        above = _batch(track[sigmas[index]], like)
         # Deep Shrink changes a block's grid from one step to the next.
-        if sigmas[index] == sigma or track[sigmas[index - 1]].shape != above.shape:
+        if sigmas[index] == sigma or track[sigmas[index - 1]][0].shape != above.shape[1:]:
             return above
         low, high = sigmas[index - 1 : index + 1]
-        return track[low].to(like).lerp(above, math.log(sigma / low) / math.log(high / low))
+        return _batch(track[low], like).lerp(above, math.log(sigma / low) / math.log(high / low))
+
+
+class Recorder:
+    """Records one picture into room set aside beforehand: a host may reuse a pass's own memory."""
+
+    def __init__(self, nbytes: int, device: torch.device) -> None:
+        self.features = Features()
+        self._room = torch.empty(nbytes // STORED_AS.itemsize, dtype=STORED_AS, device=device)
+
+    def record(self, tokens: Tensor, call: BlockCall) -> None:
+        track = self.features.maps.setdefault(call.layer, {})
+        if call.sigma in track:
+            return
+        count = tokens.numel()
+        if count > len(self._room):  # Another patch has enlarged the grid.
+            kept = tokens.to("cpu", STORED_AS, copy=True)
+        else:
+            kept, self._room = self._room[:count].view_as(tokens).copy_(tokens), self._room[count:]
+        track[call.sigma] = (kept.unflatten(0, call.grid),)
+
+
+def sent(values: Tensor, like: Tensor) -> Tensor:
+    """With `like`'s device and precision. Only a copy back to main memory has to be waited for."""
+    return values.to(like, non_blocking=values.is_cpu)
+
+
+def _batch(kept: tuple[Tensor, ...], like: Tensor) -> Tensor:
+    return torch.stack([sent(each, like) for each in kept])

@@ -16,7 +16,7 @@ from torch import Tensor
 from ..errors import MixSAError
 from ..pictures.tensors import Size, require_pairing, resize_masks, same_shape, size_of
 from .blocks import BlockCall
-from .features import Features, regrid
+from .features import PAPER_LAYERS, Features, regrid, sent
 
 PAPER_ZETA = 0.4
 PAPER_BETA = 0.5
@@ -53,10 +53,17 @@ class MixOptions:
     region: Tensor | None = None
     region_zeta: float = PAPER_ZETA
     region_beta: float = PAPER_BETA
+    layers: tuple[int, ...] = ()
+    """The decoder blocks that mix. By default the paper's, or those already recorded."""
+    adain: bool = False
 
     def __post_init__(self) -> None:
         if self.start >= self.end:
             raise MixSAError("The effect must start before it ends. Lower start, or raise end.")
+
+    @property
+    def layers_to_record(self) -> tuple[int, ...]:
+        return self.layers or PAPER_LAYERS
 
     def needs_photo(self, beta: float) -> bool:
         return beta > 0 or (self.region is not None and self.region_beta > 0)
@@ -76,7 +83,7 @@ class Mixer:
 
     @property
     def layers(self) -> tuple[int, ...]:
-        return self.styles[0].features.layers
+        return self.options.layers or self.styles[0].features.layers
 
     @property
     def blends(self) -> bool:
@@ -103,7 +110,9 @@ class Mixer:
             drawing = _for_each(style.features.at(layer, sigma, live), live, block, "references")
             context = drawing.flatten(1, 2)
             if style.strokes is not None:
-                context = context[:, _chosen(style.strokes, drawing).to(live.device)]
+                context = context[
+                    :, _chosen(style.strokes, drawing).to(live.device, non_blocking=True)
+                ]
             # Taken by position, queries would bring in the parts that a mask leaves out.
             if self.options.reference_queries == "best_match" or style.strokes is not None:
                 theirs = _best_match(content, context)
@@ -147,7 +156,7 @@ class Mixer:
 
     def _by_region(self, outside: float, inside: float, live: Tensor, block: BlockCall) -> Tensor:
         if self.options.region is None:
-            return live.new_tensor(outside)
+            return live.new_full((), outside)
         return outside + (inside - outside) * _on_tokens(self.options.region, live, block)
 
     @staticmethod
@@ -169,7 +178,7 @@ def _for_each(values: Tensor, live: Tensor, block: BlockCall, what: str) -> Tens
 
 def _on_tokens(masks: Tensor, live: Tensor, block: BlockCall) -> Tensor:
     resized = resize_masks(masks, block.require_grid(live))
-    return _for_each(resized.to(live).flatten(1)[..., None], live, block, "region masks")
+    return _for_each(sent(resized, live).flatten(1)[..., None], live, block, "region masks")
 
 
 def _chosen(strokes: Tensor, drawing: Tensor) -> Tensor:

@@ -17,8 +17,8 @@ class Preset:
 
 PRESETS = {
     "paper": Preset("ddim", 50, 50, 50),
-    "balanced": Preset("retrace", 16, 14, 10),
-    "fast": Preset("retrace", 6, 4, 3),
+    "balanced": Preset("retrace", 13, 8, 8),
+    "fast": Preset("retrace", 4, 3, 3),
 }
 
 # The brush alone, with no UNet evaluation at all.

@@ -28,18 +28,26 @@ class OwnedCache:
         return sum(value.nbytes for value in list(self._entries.values()))
 
     def get(self, owner: object, key: Hashable, make: Callable[[], Value], keep: bool) -> Value:
-        """The value for `key`, made if need be. It must hold no strong reference to `owner`."""
-        slot = (weakref.ref(owner, self._forget), key)
-        value: Value | None = self._entries.get(slot)
-        if value is not None:
+        """The value for `key`, made if need be."""
+        value: Value | None = self.find(owner, key)
+        if value is None:
+            value = make()
+            if keep:
+                self.keep(owner, key, value)
+        return value
+
+    def find(self, owner: object, key: Hashable) -> Any:
+        slot = (weakref.ref(owner), key)
+        if (value := self._entries.get(slot)) is not None:
             self._entries.move_to_end(slot)
-            return value
-        value = make()
-        if keep and value.nbytes <= self.budget:
-            self._entries[slot] = value
+        return value
+
+    def keep(self, owner: object, key: Hashable, value: Sized) -> None:
+        """The value must hold no strong reference to `owner`."""
+        if value.nbytes <= self.budget:
+            self._entries[weakref.ref(owner, self._forget), key] = value
             while self.nbytes > self.budget:
                 self._entries.popitem(last=False)
-        return value
 
     def _forget(self, owner: weakref.ref[Any]) -> None:
         for slot in list(self._entries):

@@ -1,32 +1,32 @@
-"""Sketching a folder, one file at a time, so that a killed run resumes and workers can share it."""
+"""Sketching a folder file by file, so that a killed run resumes and workers can share it."""
 
 from __future__ import annotations
 
-import errno
-import itertools
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock
 from torch import Tensor
 
-from ..errors import MixSAError, PhotoError
-from ..pictures.files import PARTIAL, inside, to_pillow, written_whole
+from ..errors import MixSAError
+from ..pictures.files import PARTIAL, inside, to_pillow, write_whole
 from ..pictures.reading import count_pages, read_picture
-from .listing import Entry, list_entries
+from .batches import Over, Promise, groups_of
+from .listing import Entry, require_entries
 from .manifest import claim, own_files, write_json
-from .stamps import Stamp, file_digest, is_cut_short, is_stub, short_digest, stamp_of
+from .placing import target_of
+from .reading_ahead import AHEAD, blaming_the_file, file_of, passing_over, read_ahead
+from .stamps import Stamp, file_digest, short_digest
+from .training_set import TrainingSet
 
 LOCK = ".mixsa-lock"
-# These would strike every file.
-FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
-# A photo's sketch is looked for past this many free names, since others' may have been deleted.
-GAP = 8
 
 
 @dataclass
@@ -48,22 +48,36 @@ class FolderJob:
     settings: dict[str, Any]
     origin: str = ""
     """The photos' folder by a name that is the same on every worker. By default, its own."""
+    pairs: TrainingSet | None = None
 
-    def shard(self, index: int, count: int) -> list[Entry]:
+    def shard(self, index: int, count: int, references: int = 1, every: bool = True) -> list[Entry]:
+        """The sketches to make: each photo in `every` reference, or in one. By reference."""
         if not 0 <= index < count:
             raise MixSAError(f"With {count} shards, the shard index must be from 0 to {count - 1}.")
         if self.sketches.is_relative_to(self.photos) or self.photos.is_relative_to(self.sketches):
             raise MixSAError("One of the two folders holds the other. Choose separate folders.")
-        entries = list_entries(self.photos)
-        if not entries:
-            raise MixSAError(
-                f"There are no pictures in '{self.origin or self.photos.name}' inside ComfyUI's "
-                "input folder. Put the photos there, or correct the name."
-            )
-        return [entry for entry in entries if entry.shard(count) == index]
+        ours = [e for e in require_entries(self.photos, self.origin) if e.shard(count) == index]
+        entries = [
+            replace(entry, reference=number)
+            for number in range(references)
+            for entry in ours
+            if every or entry.one_of(references) == number
+        ]
+        if self.pairs:
+            return [replace(e, alias=self.pairs.alias(e), has_stem=True) for e in entries]
+        if every and references > 1:
+            return [replace(e, alias=f"reference-{e.reference + 1}/{e.source}") for e in entries]
+        return entries
 
-    def run(self, entries: Iterable[Entry], draw: Callable[[Tensor], Tensor], name: str) -> Report:
-        """`name` tells this worker's report from those of the others."""
+    def run(
+        self,
+        entries: Sequence[Entry],
+        begin: Callable[[Tensor, int], Promise],
+        name: str,
+        at_once: int = 1,
+        over: Over = iter,
+    ) -> Report:
+        """`begin` takes a photo and a reference's index. `name` is this worker's own."""
         with self._locked():
             look = claim(self.sketches, self.settings, take_over=True)
             # Every write is made under the lock, so these are a killed worker's.
@@ -71,93 +85,82 @@ class FolderJob:
                 if PARTIAL.fullmatch(file.name):
                     file.unlink()
         report = Report()
-        for entry in entries:
-            try:
-                self._make(entry, look, draw, report)
-            except PhotoError as error:
-                report.passed_over[entry.source] = str(error)
+        writing: deque[tuple[Entry, Future[None]]] = deque()
+
+        def await_writes(leaving: int) -> None:
+            while len(writing) > leaving:
+                entry, written = writing.popleft()
+                with passing_over(entry.source, report.passed_over):
+                    written.result()
+                    report.made += 1
+
+        readings = read_ahead(partial(self._read, look, report.passed_over), entries)
+        with closing(readings), ThreadPoolExecutor(1) as writer:
+            for group in over(groups_of(entries, at_once)):
+                begun: deque[tuple[Entry, Stamp, Tensor | None, Promise]] = deque()
+                for entry in group:
+                    with passing_over(entry.source, report.passed_over):
+                        stamp, photo = next(readings).result()
+                        if photo is None:
+                            report.already_done += 1
+                            continue
+                        kept = photo if self.pairs else None
+                        begun.append((entry, stamp, kept, begin(photo, entry.reference)))
+                while begun:
+                    entry, stamp, kept, promise = begun.popleft()
+                    with passing_over(entry.source, report.passed_over):
+                        written = writer.submit(self._write, entry, stamp, kept, promise())
+                        writing.append((entry, written))
+                    await_writes(leaving=AHEAD)
+            await_writes(leaving=0)
         with self._locked():
+            if self.pairs:
+                sources = (entry.source for entry in require_entries(self.photos, self.origin))
+                report.passed_over |= self.pairs.write_metadata(sources)
             write_json(self.sketches / f"mixsa-report-{name}.json", asdict(report))
         return report
 
-    def _make(
-        self, entry: Entry, look: str, draw: Callable[[Tensor], Tensor], report: Report
-    ) -> None:
-        with _blaming_the_file():
-            source = inside(self.photos, entry.source)
-            if entry.problem or not source.is_file():
-                raise PhotoError(entry.problem or "This is a broken link, or not a file.")
+    def _read(self, look: str, notes: dict[str, str], entry: Entry) -> tuple[Stamp, Tensor | None]:
+        """No photo if its sketch is done."""
+        with blaming_the_file():
+            source = file_of(self.photos, entry)
             names = (self.origin or self.photos.name, entry.source)
             stamp = Stamp(
                 look, file_digest(source), tuple(short_digest(os.fsencode(n)) for n in names)
             )
             if (pages := count_pages(source)) > 1:
                 cause = f"Only the first of its {pages} pages or frames is drawn."
-                report.passed_over[f"{entry.source}, from page 2"] = cause
-            if self._target(entry, stamp) is None:
-                report.already_done += 1
-                return
-        with _short_of_memory():
-            encoded = stamp.on(to_pillow(draw(read_picture(source))))
+                notes[f"{entry.source}, from page 2"] = cause
+            target, done = self._target(entry, stamp)
+            if done and self.pairs:
+                with self._locked():
+                    self.pairs.copy_caption(target, self.photos, entry.source)
+        if done:
+            return stamp, None
+        photo = read_picture(source)
+        return stamp, self.pairs.framed(photo) if self.pairs else photo
+
+    def _write(self, entry: Entry, stamp: Stamp, photo: Tensor | None, sketch: Tensor) -> None:
+        encoded = stamp.on(to_pillow(sketch))
+        partner = b"" if photo is None else stamp.on(to_pillow(photo[0]))
         with self._locked():
             # Another worker may have taken the folder, or the name, meanwhile.
             claim(self.sketches, self.settings, take_over=False)
-            with _blaming_the_file():
-                if target := self._target(entry, stamp):
-                    with written_whole(target) as partial:
-                        partial.write_bytes(encoded)
-        report.made += 1
+            with blaming_the_file():
+                target, done = self._target(entry, stamp)
+                if done:
+                    return
+                if self.pairs:  # The sketch comes last, since it marks the pair as done.
+                    self.pairs.copy_caption(target, self.photos, entry.source)
+                    self.pairs.write_photo(target, partner)
+                write_whole(target, encoded)
 
-    def _target(self, entry: Entry, stamp: Stamp) -> Path | None:
-        """Where the photo's sketch goes, or None if it is there. Its own old one comes first."""
-        free: list[Path] = []
-        foreign = None
-        for rank in itertools.count():
-            file, allowed = inside(self.sketches, entry.name(rank)), entry.has_stem or rank % 2 == 1
-            found = stamp_of(file)
-            if found and found.is_of(stamp):
-                if found.look != stamp.look:
-                    raise PhotoError(
-                        f"{entry.name(rank)} was made with other settings. Move it away."
-                    )
-                return None if found.content == stamp.content and not is_cut_short(file) else file
-            if found or not allowed or file.is_dir():
-                continue
-            if not file.exists() or is_stub(file):
-                free.append(file)
-            elif not free:
-                foreign = foreign or entry.name(rank)
-            if len(free) == GAP:
-                break
-        if foreign:  # Most likely its sketch, retouched.
-            raise PhotoError(f"{foreign} exists and was not made by this node. Move it away.")
-        return free[0]
+    def _target(self, entry: Entry, stamp: Stamp) -> tuple[Path, bool]:
+        target, done = target_of(self.sketches, entry, stamp)
+        return target, done and (not self.pairs or self.pairs.has_photo(target, stamp))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         self.sketches.mkdir(parents=True, exist_ok=True)
         with FileLock(inside(self.sketches, LOCK)):
             yield
-
-
-@contextmanager
-def _blaming_the_file() -> Iterator[None]:
-    try:
-        yield
-    except MixSAError as error:
-        raise PhotoError(str(error)) from error
-    except OSError as error:
-        if error.errno in FAULTS_OF_THE_DISK:
-            raise
-        raise PhotoError(error.strerror or str(error)) from error
-
-
-@contextmanager
-def _short_of_memory() -> Iterator[None]:
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        # Torch's CPU allocator has no error class of its own.
-        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate" in str(error):
-            raise PhotoError("There is not enough memory for it. Scale it down first.") from error
-        raise

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -35,6 +33,7 @@ from ..pictures.tensors import (
     working_size,
 )
 from . import tiles
+from .batches import Over
 from .cache import CACHE
 from .page import Page, window_on
 from .settings import WORKING_SIDE
@@ -46,14 +45,6 @@ ONE_PIECE = 800
 MOST_ZOOM = 4
 # A photo whose highlights are under the first is raised to it, from no lower than the second.
 BRIGHT, DIMMEST = 0.9, 0.35
-
-Item = TypeVar("Item")
-
-
-class Over(Protocol):
-    """Goes through items, as a progress bar does."""
-
-    def __call__(self, items: Sequence[Item], /) -> Iterable[Item]: ...
 
 
 def brush_for(reference: Tensor, side: int, fit: str, device: torch.device) -> Brush:

@@ -9,6 +9,8 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from ..errors import MixSAError
+
 # Everything else is drawn or reported.
 NOT_PICTURES = {".txt", ".caption", ".json", ".jsonl", ".csv", ".xml", ".yaml", ".yml", ".md"}
 NOT_PICTURES |= {".xmp", ".aae", ".db", ".ini", ".log", ".npz"}
@@ -20,14 +22,35 @@ class Entry:
     has_stem: bool = True
     """Whether a new sketch may drop the suffix. Of a.jpg and a.png, only a.png does."""
     problem: str | None = None
+    reference: int = 0
+    alias: str | None = None
+    """The name to make the sketch's from, if not its own."""
 
     def name(self, rank: int) -> str:
         """a.png, a.jpg.png, a_.png, a.jpg_.png, and so on."""
-        return f"{self.source if rank % 2 else _stem(self.source)}{'_' * (rank // 2)}.png"
+        name = self.alias or self.source
+        return f"{name if rank % 2 else _stem(name)}{'_' * (rank // 2)}.png"
 
     def shard(self, count: int) -> int:
         """By its own name alone, so that other files can come and go between workers' runs."""
-        return int(hashlib.sha256(os.fsencode(self.source)).hexdigest(), 16) % count
+        return self._lot % count
+
+    def one_of(self, references: int) -> int:
+        """By its name too, and whatever its shard."""
+        return (self._lot >> 128) % references
+
+    @property
+    def _lot(self) -> int:
+        return int(hashlib.sha256(os.fsencode(self.source)).hexdigest(), 16)
+
+
+def require_entries(folder: Path, shown_as: str = "") -> list[Entry]:
+    if entries := list_entries(folder):
+        return entries
+    raise MixSAError(
+        f"There are no pictures in '{shown_as or folder.name}' inside ComfyUI's input folder. "
+        "Put the photos there, or correct the name."
+    )
 
 
 def list_entries(folder: Path) -> list[Entry]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MixSAError
-from ..pictures.files import inside, written_whole
+from ..pictures.files import inside, write_whole
 from .settings import Settings
 from .stamps import short_digest, stamp_of
 
@@ -56,8 +56,7 @@ def own_files(folder: Path) -> Iterator[Path]:
 
 
 def write_json(file: Path, content: dict[str, Any]) -> None:
-    with written_whole(file) as partial:
-        partial.write_text(json.dumps(content, indent=2), encoding="utf-8")
+    write_whole(file, json.dumps(content, indent=2).encode())
 
 
 def _read(folder: Path) -> Record | None:

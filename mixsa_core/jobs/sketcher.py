@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from ..diffusion.mixing import PAPER_BETA, PAPER_ZETA
+from ..diffusion.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
 from ..errors import NothingToDrawError, require_within_limits
 from ..finishing.finish import PAPER_THRESHOLD, finish, light_finish
 from ..lines.detectors import Detector, Networks
@@ -33,17 +33,36 @@ from ..pictures.tensors import (
     working_size,
 )
 from . import tiles
-from .batches import fill_batch
+from .batches import Over, Promise, Queue, fill_batch, groups_of
 from .cache import Value
-from .instant import Instant, Over, brush_for
+from .instant import Instant, brush_for
 from .page import Page, ink_of_outline
 from .settings import Settings
+
+# More pictures than this in one pass make a GPU no busier, and are more to lose to a kill.
+AT_ONCE = 8
+NO_LINES = "No line was found in the picture. Lower edge_threshold, or try another detector."
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A page with the grey picture that diffusion starts from."""
+
+    page: Page
+    start: Tensor
+    options: MixOptions
+    keep: bool
+    """Whether to cache its inversions."""
 
 
 class Diffusion(Protocol):
     """Stable Diffusion, as a host runs it."""
 
-    def draw(self, page: Page, start: Tensor, keep: bool, tile: bool) -> Tensor: ...
+    def draw(self, drafts: Sequence[Draft]) -> list[Tensor]:
+        """Redraws starts of one size as greys, unfinished."""
+
+    def room_for(self, draft: Draft) -> int:
+        """How many like it can be drawn together."""
 
     def cached(self, key: Hashable, make: Callable[[], Value], keep: bool) -> Value: ...
 
@@ -65,11 +84,18 @@ class Sketcher:
         settings = self.settings
         self._detector = Detector(settings.detector, settings.edge_threshold, self.networks)
         self._instant: Instant | None = None
+        if self.diffusion:
+            self._queue = Queue(self.diffusion.draw, self.diffusion.room_for)
         if settings.uses_brush:
             brush = brush_for(self.reference, settings.size, settings.reference_fit, self.device)
             self._instant = Instant(
                 brush, self._detector, settings.zeta, settings.beta, settings.options, self.over
             )
+
+    @property
+    def at_once(self) -> int:
+        """How many photos are worth beginning together. A tiled page has company enough."""
+        return AT_ONCE if self.diffusion and self.settings.page_size <= self.settings.size else 1
 
     def sketch_batch(
         self, photos: Tensor, outlines: Tensor | None = None
@@ -81,54 +107,57 @@ class Sketcher:
                 require_pairing(len(given), len(photos), what)
         keep = self.diffusion is not None and self.diffusion.can_keep(len(photos))
 
-        def one(index: int) -> Tensor:
+        def begin(index: int) -> Promise:
             photo, outline = opaque_rgb(photos[index, None]), paired(outlines, index)
             ink = None if outline is None else ink_of_outline(opaque_rgb(outline), photo)
-            return self.sketch(photo, ink, index, keep)[..., None]
+            promise = self.begin(photo, ink, index, keep)
+            return lambda: promise()[..., None]
 
         sketches = torch.empty(*photos.shape[:3], 3)
-        return sketches, fill_batch(sketches, self.over(range(len(photos))), one, blank=1)
+        groups = self.over(groups_of(range(len(photos)), self.at_once))
+        return sketches, fill_batch(sketches, groups, begin, blank=1)
 
-    def sketch(
+    def begin(
         self, photo: Tensor, outline: Tensor | None = None, index: int = 0, keep: bool = False
-    ) -> Tensor:
+    ) -> Promise:
         """One opaque image as a grey of its size. `index` picks its region mask."""
         size, side = size_of(photo), self.settings.page_side(size_of(photo))
         page = self._lay_out(photo, working_size(size, side), keep)
         page = replace(page, outline=outline, region=paired(self.settings.options.region, index))
-        if self.diffusion is not None:
-            tiled = side > self.settings.size
-            grey = self._diffused(self.diffusion, page, size, tiled, keep and not tiled)
-        else:
+        if self.diffusion is None:
             assert self._instant is not None
-            grey = self._instant.draw(page, size)
-        if grey.min() == 1:
-            raise NothingToDrawError(
-                "No line was found in the picture. Lower edge_threshold, or try another detector."
-            )
-        return grey
+            grey = _require_lines(self._instant.draw(page, size))
+            return lambda: grey
+
+        tiled = side > self.settings.size
+        brushed = self._brushed(page, keep and not tiled)
+        if tiled:
+            parts = self._tiles(page, brushed)
+            diffused: Promise = functools.partial(tiles.assemble, page.size, parts)
+        else:
+            diffused = self._diffused(page, brushed, self.settings.options, keep)
+        if brushed is None:
+            return lambda: _require_lines(finish(diffused(), "paper", PAPER_THRESHOLD, size))
+        return lambda: _require_lines(light_finish(diffused(), brushed, size))
 
     def _diffused(
-        self, diffusion: Diffusion, page: Page, size: Size, tiled: bool, keep: bool
-    ) -> Tensor:
-        draw = diffusion.draw
-        brushed = self._brushed(page, keep)
-        if tiled:
+        self, page: Page, brushed: Tensor | None, options: MixOptions, keep: bool
+    ) -> Promise:
+        start = self._outline(page, keep) if brushed is None else brushed
+        if start.min() == 1:
+            return lambda: start
+        return self._queue.add(Draft(page, start, options, keep), page.size)
 
-            def tile(window: tiles.Window, part: Page) -> tuple[tiles.Window, Tensor]:
-                start = self._outline(part, keep) if brushed is None else brushed[window]
-                return window, draw(part, start, keep, tile=True)
-
-            # The VAE would crop a tile that is not made of whole cells.
-            windows = tiles.windows(page.size, in_whole_cells((self.settings.size,) * 2)[0])
-            grey = tiles.assemble(page.size, map(tile, self.over(windows), page.parts(windows)))
-        else:
-            grey = draw(
-                page, self._outline(page, keep) if brushed is None else brushed, keep, False
-            )
-        if brushed is None:
-            return finish(grey, "paper", PAPER_THRESHOLD, size)
-        return light_finish(grey, brushed, size)
+    def _tiles(self, page: Page, brushed: Tensor | None) -> Iterator[tuple[tiles.Window, Tensor]]:
+        # Queries taken by position would print the reference's content on every tile.
+        options = replace(self.settings.options, reference_queries="best_match")
+        # The VAE would crop a tile that is not made of whole cells.
+        windows = tiles.windows(page.size, in_whole_cells((self.settings.size,) * 2)[0])
+        parts = page.parts(windows)
+        for group in self.over(groups_of(windows, AT_ONCE)):
+            starts = (None if brushed is None else brushed[window] for window in group)
+            begun = [self._diffused(next(parts), start, options, keep=False) for start in starts]
+            yield from zip(group, (promise() for promise in begun), strict=True)
 
     def _lay_out(self, photo: Tensor, size: Size, keep: bool) -> Page:
         # Diffusion sees the working size only. The brush's lines gain from a closer look.
@@ -183,3 +212,9 @@ class Sketcher:
 
     def _cached(self, key: Callable[[], Hashable], make: Callable[[], Value], keep: bool) -> Value:
         return self.diffusion.cached(key(), make, keep) if self.diffusion and keep else make()
+
+
+def _require_lines(grey: Tensor) -> Tensor:
+    if grey.min() == 1:
+        raise NothingToDrawError(NO_LINES)
+    return grey

@@ -32,11 +32,13 @@ class Stamp:
         same_name = self.source[1:] in ((), photo.source[1:])
         return self.source == photo.source or (same_name and self.content == photo.content)
 
-    def on(self, sketch: Image.Image) -> bytes:
+    def on(self, picture: Image.Image) -> bytes:
         notes, encoded = PngInfo(), io.BytesIO()
         notes.add_text(LOOK_AND_CONTENT, f"{self.look} {self.content}")
         notes.add_text(SOURCE, " ".join(self.source))
-        sketch.save(encoded, "PNG", pnginfo=notes, compress_level=4)
+        # A photo's noise gains little from harder work.
+        level = 4 if picture.mode == "L" else 1
+        picture.save(encoded, "PNG", pnginfo=notes, compress_level=level)
         return encoded.getvalue()
 
 

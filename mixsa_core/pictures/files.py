@@ -52,3 +52,8 @@ def written_whole(file: Path) -> Iterator[Path]:
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(file: Path, content: bytes) -> None:
+    with written_whole(file) as partial:
+        partial.write_bytes(content)

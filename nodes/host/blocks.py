@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
+
+from torch import Tensor
 
 from ...mixsa_core.diffusion.blocks import BlockCall
 
 BlockOptions = dict[str, Any]
+
+# The step's sigma as a number. Reading the host's own tensor waits for the device.
+SIGMA = "mixsa_sigma"
+
+
+def noting_sigma(unet: Callable[..., Tensor], *inputs: Any, **more: Any) -> Tensor:
+    """Wraps the UNet, so that under another's sampler that wait comes once, not in each block."""
+    *tensors, options = inputs
+    if SIGMA not in options:
+        options = {**options, SIGMA: float(options["sigmas"][0])}
+    return unet(*tensors, options, **more)
 
 
 def call_of(options: BlockOptions, layers: tuple[int, ...]) -> BlockCall | None:
@@ -16,4 +30,4 @@ def call_of(options: BlockOptions, layers: tuple[int, ...]) -> BlockCall | None:
         return None
     batch, _, rows, columns = options["activations_shape"]
     prompts = len(options["cond_or_uncond"])
-    return BlockCall(layer, float(options["sigmas"][0]), (rows, columns), batch // prompts, prompts)
+    return BlockCall(layer, options[SIGMA], (rows, columns), batch // prompts, prompts)

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import functools
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
+import torch
 from comfy.model_patcher import ModelPatcher
 from comfy.sd import CLIP, VAE
 from torch import Tensor
 
-from ...mixsa_core.diffusion.features import PAPER_LAYERS
 from ...mixsa_core.diffusion.presets import PRESETS
 from ...mixsa_core.diffusion.solvers import SOLVERS
+from ...mixsa_core.jobs.batches import groups_of
 from ...mixsa_core.jobs.cache import CACHE, Value
-from ...mixsa_core.jobs.page import Page
 from ...mixsa_core.jobs.settings import Settings
+from ...mixsa_core.jobs.sketcher import Draft
 from ...mixsa_core.pictures.levelling import prepare_drawing
-from ...mixsa_core.pictures.tensors import digest, to_rgb
-from .diffusion import decode_grey, feature_bytes, invert, sample
+from ...mixsa_core.pictures.tensors import Size, digest, size_of, to_rgb
+from .diffusion import decode_grey, invert, sample
 from .inversion import Conditioning, Inversion
 from .models import require_sd1
 from .patching import capture, mix_queries, require_unmixed
 from .progress import Progress
+from .room import CPU, feature_bytes, home_of, pictures_at_once
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Checkpoint:
     model: ModelPatcher
     clip: CLIP
     vae: VAE
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """A picture to invert."""
+
+    image: Tensor
+    steps: int
+    layers: tuple[int, ...]
+    keep: bool
 
 
 class Diffuser:
@@ -41,33 +53,42 @@ class Diffuser:
         require_unmixed(checkpoint.model)
         self._model, self._clip, self._vae = checkpoint.model, checkpoint.clip, checkpoint.vae
         self._settings, self._preset, self._progress = settings, PRESETS[settings.preset], progress
+        self._layers = settings.options.layers_to_record
         self._drawing = prepare_drawing(
             reference, settings.size, settings.reference_fit, settings.level_reference
         )
+        self._reference: Inversion | None = None
 
-    def draw(self, page: Page, start: Tensor, keep: bool, tile: bool) -> Tensor:
-        """Redraws the grey `start`, unfinished. `keep` caches the page's inversions."""
-        if start.min() == 1:
-            return start  # Nothing to draw.
-        settings, preset, progress = self._settings, self._preset, self._progress
-        options = replace(settings.options, region=page.region)
-        if tile:  # Queries taken by position would print the reference's content on every tile.
-            options = replace(options, reference_queries="best_match")
+    def draw(self, drafts: Sequence[Draft]) -> list[Tensor]:
+        settings, preset, options = self._settings, self._preset, drafts[0].options
+        if options.region is not None:
+            regions = [draft.page.region for draft in drafts]
+            options = replace(options, region=torch.cat([r for r in regions if r is not None]))
+        starts = [_Wanted(to_rgb(d.start[None]), preset.outline_steps, (), d.keep) for d in drafts]
+        photos = [
+            _Wanted(draft.page.photo, preset.photo_steps, self._layers, draft.keep)
+            for draft in drafts
+            if draft.page.photo is not None and options.needs_photo(settings.beta)
+        ]
+        drawing = _Wanted(self._drawing, preset.reference_steps, self._layers, keep=True)
 
-        with progress.part(0, 4):
-            references = (capture(self._reference_inversion),)
-        texture = None
-        if page.photo is not None and options.needs_photo(settings.beta):
-            with progress.part(1, 4):
-                texture = self._invert(page.photo, preset.photo_steps, PAPER_LAYERS, keep)
-        with progress.part(2, 4):
-            noise = self._invert(to_rgb(start[None]), preset.outline_steps, (), keep)
-        with progress.part(3, 4):
+        with self._progress.part(0, 4, through=3):
+            inverted = self._invert(starts + photos + [drawing] * (self._reference is None))
+        self._reference = self._reference or inverted.pop()
+        noises, textures = inverted[: len(starts)], inverted[len(starts) :]
+        texture = Inversion.joined(textures) if textures else None
+        with self._progress.part(3, 4):
+            references = (capture(self._reference),)
             mixed = mix_queries(
                 self._model, references, texture, settings.zeta, settings.beta, options
             )
-            latent = sample(mixed, noise, progress)
-        return decode_grey(self._vae, latent)
+            latents = sample(mixed, Inversion.joined(noises), self._progress)
+        # One picture keeps a GPU's VAE busy, and takes more memory than a batch in the UNet.
+        return [decode_grey(self._vae, latent) for latent in latents.split(1)]
+
+    def room_for(self, draft: Draft) -> int:
+        grid = self._grid(draft.page.size)
+        return pictures_at_once(self._model, grid, self._photo_bytes(grid))
 
     def cached(self, key: Hashable, make: Callable[[], Value], keep: bool) -> Value:
         # The MODEL object is a new one whenever its checkpoint or any of its patches changes.
@@ -75,27 +96,47 @@ class Diffuser:
 
     def can_keep(self, photos: int) -> bool:
         """A batch too long for the cache would only push the reference out of it."""
-        side = self._settings.size // self._vae.spacial_compression_encode()
-        each = feature_bytes(
-            self._model, (1, 4, side, side), self._preset.photo_steps, PAPER_LAYERS
-        )
+        each = self._photo_bytes(self._grid((self._settings.size,) * 2))
         return (photos + 1) * each <= CACHE.budget
 
-    def _invert(self, image: Tensor, steps: int, layers: tuple[int, ...], keep: bool) -> Inversion:
-        solver = SOLVERS[self._preset.solver]
-
-        def make() -> Inversion:
-            latent = self._vae.encode(image)
-            return invert(
-                self._model, self._empty_prompt, latent, solver, steps, layers, self._progress
-            )
-
+    def _invert(self, wanted: list[_Wanted]) -> list[Inversion]:
+        """From the cache, or else in batches of one size and number of steps."""
+        solver, model = SOLVERS[self._preset.solver], self._model
         encoders = (weakref.ref(self._vae), weakref.ref(self._clip))
-        return self.cached((digest(image), encoders, solver, steps, layers), make, keep)
+        keys = [(digest(w.image), encoders, solver, w.steps, w.layers) for w in wanted]
+        found: dict[Hashable, Inversion] = {}
+        alike: dict[tuple[Size, int], list[tuple[Hashable, _Wanted, Tensor]]] = {}
+        for key, each in dict(zip(keys, wanted, strict=True)).items():
+            grid = self._grid(size_of(each.image))
+            if known := CACHE.find(model, key):
+                home = home_of(known.features.nbytes, model, grid, len(wanted))
+                found[key] = known.with_features_on(home)
+            else:
+                latent = self._vae.encode(each.image)
+                alike.setdefault((grid, each.steps), []).append((key, each, latent))
 
-    @functools.cached_property
-    def _reference_inversion(self) -> Inversion:
-        return self._invert(self._drawing, self._preset.reference_steps, PAPER_LAYERS, keep=True)
+        batches = [
+            (steps, batch)
+            for (grid, steps), pictures in alike.items()
+            for batch in groups_of(pictures, pictures_at_once(model, grid, self._photo_bytes(grid)))
+        ]
+        for steps, batch in self._progress.over(batches):
+            latents, layers = torch.cat([x for *_, x in batch]), [w.layers for _, w, _ in batch]
+            made = invert(model, self._empty_prompt, latents, solver, steps, layers, self._progress)
+            for (name, each, _), inversion in zip(batch, made, strict=True):
+                found[name] = inversion
+                if (
+                    each.keep
+                ):  # In main memory, which is the only kind that the cache is bounded in.
+                    CACHE.keep(model, name, inversion.with_features_on(CPU))
+        return [found[key] for key in keys]
+
+    def _grid(self, size: Size) -> Size:
+        cell = self._vae.spacial_compression_encode()
+        return size[0] // cell, size[1] // cell
+
+    def _photo_bytes(self, grid: Size) -> int:
+        return feature_bytes(self._model, grid, self._preset.photo_steps, self._layers)
 
     @functools.cached_property
     def _empty_prompt(self) -> Conditioning:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import comfy.sample
@@ -13,67 +13,77 @@ from comfy.model_patcher import ModelPatcher
 from comfy.sd import VAE
 from torch import Tensor
 
-from ...mixsa_core.diffusion import sd1
+from ...mixsa_core.diffusion import adain, sd1
 from ...mixsa_core.diffusion.ddim import Denoiser
-from ...mixsa_core.diffusion.features import STORED_AS, Features
+from ...mixsa_core.diffusion.features import Recorder
 from ...mixsa_core.diffusion.solvers import Solver
 from ...mixsa_core.errors import MixSAError, require_finite
-from ...mixsa_core.memory import free_memory
-from ...mixsa_core.pictures.tensors import digest, to_grey
-from .blocks import BlockOptions, call_of
+from ...mixsa_core.pictures.tensors import digest, require_pairing, to_grey
+from .blocks import SIGMA, BlockOptions, call_of
 from .inversion import Conditioning, Inversion
 from .models import fingerprint, require_same_model, require_sd1
-from .patching import patch_first, require_unmixed, uncompiled
+from .patching import ADAIN, patch_first, require_unmixed, uncompiled
 from .progress import Progress
-
-Solve = Callable[[Denoiser, Tensor, Tensor], Tensor]
-
-USABLE_MEMORY = 0.8
+from .room import feature_bytes, home_of, require_memory
 
 
 def invert(
     model: ModelPatcher,
     conditioning: Conditioning,
-    latent: Tensor,
+    latents: Tensor,
     solver: Solver,
     steps: int,
-    layers: tuple[int, ...],
+    layers: Sequence[tuple[int, ...]],
     progress: Progress,
-) -> Inversion:
+) -> list[Inversion]:
+    """In one batch, with `layers` for each picture. Features stay on the device if they fit."""
     require_sd1(model)
     require_unmixed(model)
-    _require_sd1_latent(latent)
+    _require_sd1_latent(latents)
     if any("area" in extras for _, extras in conditioning):
         raise MixSAError("A prompt with an area cannot be inverted. Use a plain, empty prompt.")
-    _require_memory(feature_bytes(model, latent.shape, steps, layers), len(latent))
+    grid = (latents.shape[2], latents.shape[3])
+    sizes = [feature_bytes(model, grid, steps, wanted) for wanted in layers]
+    require_memory(max(sizes), sum(map(bool, sizes)))
     sigmas = solver.sigmas(model.get_model_object("model_sampling").sigmas.cpu(), steps)
-    features, trail = Features(), torch.empty(0)
+    recorders: list[Recorder] = []
+    trails = torch.empty(0)
 
-    def solve(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
-        nonlocal trail
-        trail = solver.invert(denoise, x, sigmas)
-        return trail[:, 0]
+    def solve(denoise: Denoiser, x: Tensor) -> Tensor:
+        nonlocal trails
+        home = home_of(sum(sizes), model, grid, len(x))
+        recorders.extend(Recorder(size, home) for size in sizes)
+        trails = solver.invert(denoise, x, sigmas)
+        return trails[:, 0]
 
     def record(n: Tensor, keys: Tensor, values: Tensor, block: BlockOptions) -> tuple[Tensor, ...]:
-        if call := call_of(block, layers):
-            features.record(n, call)
+        for index, (recorder, wanted) in enumerate(zip(recorders, layers, strict=True)):
+            if call := call_of(block, wanted):
+                call.require_grid(n)
+                recorder.record(n[index], call)
         return n, keys, values
 
     recording = uncompiled(model)
     patch_first(recording, "attn1_patch", record)
-    noise = _solve(solve, recording, latent, sigmas, conditioning, conditioning, 1, progress)
+    noise = _solve(solve, recording, latents, sigmas, (conditioning, conditioning), 1, progress)
     require_finite(noise, "The inversion")
-    return Inversion(
-        noise,
-        sigmas,
-        conditioning,
-        features,
-        fingerprint(model),
-        digest(latent),
-        _is_blank(latent),
-        solver,
-        trail.cpu(),
-    )
+    mark = fingerprint(model)
+    inversions = [
+        Inversion(
+            noise[index, None].clone(),
+            sigmas,
+            conditioning,
+            recorders[index].features,
+            mark,
+            digest(latent),
+            _is_blank(latent),
+            solver,
+            trails[index, None].to("cpu", copy=True),
+        )
+        for index, latent in enumerate(latents.split(1))
+    ]
+    recorders.clear()  # The host may hold on to the clone, and so to its patch.
+    return inversions
 
 
 def sample(
@@ -90,19 +100,17 @@ def sample(
     if _same(positive, negative):
         cfg = 1.0  # Two equal branches guide nowhere, at twice the cost.
 
-    def solve(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
-        return inversion.solver.sample(denoise, inversion.trail.to(x), sigmas)
+    trail, sigmas = inversion.trail, inversion.sigmas
+    if (wanted := model.model_options["transformer_options"].get(ADAIN)) is not None:
+        require_pairing(len(wanted), len(trail), "references")
+        noise = adain.matched(trail[:, 0], float(sigmas[0]), wanted)
+        trail = torch.cat([noise[:, None], trail[:, 1:]], 1)
 
-    latent = _solve(
-        solve,
-        uncompiled(model),
-        inversion.latent,
-        inversion.sigmas,
-        positive,
-        negative,
-        cfg,
-        progress,
-    )
+    def solve(denoise: Denoiser, x: Tensor) -> Tensor:
+        return inversion.solver.sample(denoise, trail.to(x), sigmas)
+
+    prompts = (positive, negative)
+    latent = _solve(solve, uncompiled(model), inversion.latent, sigmas, prompts, cfg, progress)
     require_finite(latent, "The sampled latent")
     return latent
 
@@ -113,41 +121,28 @@ def decode_grey(vae: VAE, latent: Tensor) -> Tensor:
     return to_grey(decoded)[0]
 
 
-def feature_bytes(
-    model: ModelPatcher, latent_shape: tuple[int, ...], steps: int, layers: tuple[int, ...]
-) -> int:
-    config = model.model.model_config.unet_config
-    batch, _, height, width = latent_shape
-    values = sum(
-        sd1.token_count(layer, (height, width))
-        * config["model_channels"]
-        * config["channel_mult"][sd1.LEVELS[layer]]
-        for layer in layers
-    )
-    return batch * steps * values * STORED_AS.itemsize
-
-
 def _solve(
-    solve: Solve,
+    solve: Callable[[Denoiser, Tensor], Tensor],
     model: ModelPatcher,
     latent: Tensor,
     sigmas: Tensor,
-    positive: Conditioning,
-    negative: Conditioning,
+    prompts: tuple[Conditioning, Conditioning],
     cfg: float,
     progress: Progress,
 ) -> Tensor:
     def sampler(
-        host: Callable[..., Tensor], x: Tensor, sigmas: Tensor, extra_args: dict[str, Any], **_: Any
+        host: Callable[..., Tensor], x: Tensor, _: Tensor, extra_args: dict[str, Any], **__: Any
     ) -> Tensor:
         calls = itertools.count(1)
 
-        def denoise(x: Tensor, sigma: Tensor) -> Tensor:
-            denoised = host(x, sigma.expand(len(x)), **extra_args)
+        def denoise(x: Tensor, sigma: float) -> Tensor:
+            # These options are the host's copy for this run.
+            extra_args["model_options"]["transformer_options"][SIGMA] = sigma
+            denoised = host(x, x.new_full((len(x),), sigma), **extra_args)
             progress.step(next(calls), len(sigmas) - 1, denoised)
             return denoised
 
-        return solve(denoise, x, sigmas)
+        return solve(denoise, x)
 
     latent = latent.float()
     return comfy.sample.sample_custom(
@@ -156,8 +151,7 @@ def _solve(
         cfg,
         comfy.samplers.KSAMPLER(sampler),
         sigmas,
-        positive,
-        negative,
+        *prompts,
         latent,
         seed=0,
     ).cpu()
@@ -191,13 +185,3 @@ def _require_sd1_latent(latent: Tensor) -> None:
             "Encode the picture with the checkpoint's own VAE."
         )
     require_finite(latent, "The latent given to DDIM Invert")
-
-
-def _require_memory(needed: int, batch: int) -> None:
-    free = free_memory()
-    if needed > USABLE_MEMORY * free:
-        fewer = "MixSA Sketch, which draws a batch one picture at a time, or " if batch > 1 else ""
-        raise MixSAError(
-            f"Recording this inversion takes {needed / 1e9:.1f} GB of main memory, and "
-            f"{free / 1e9:.1f} GB are free. Use {fewer}a smaller size, fewer steps or fewer layers."
-        )

@@ -14,18 +14,20 @@ from comfy.patcher_extension import WrappersMP
 from comfy_api.torch_helpers.torch_compile import COMPILE_KEY
 from torch import Tensor
 
+from ...mixsa_core.diffusion import adain
 from ...mixsa_core.diffusion.blocks import BlockCall
 from ...mixsa_core.diffusion.mixing import SHAPE_TOLERANCE, Mixer, MixOptions, Style
 from ...mixsa_core.errors import MixSAError
 from ...mixsa_core.pictures.levelling import BLANK
 from ...mixsa_core.pictures.tensors import same_shape, size_of
-from .blocks import BlockOptions, call_of
+from .blocks import SIGMA, BlockOptions, call_of, noting_sigma
 from .inversion import Inversion
 from .models import require_same_model, require_sd1
 
 # Keys in the model's transformer options.
 MIXED = "mixsa_mixed"
 SUSPENDED = "mixsa_suspended"
+ADAIN = "mixsa_adain"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Reference:
     style: Style
     model_fingerprint: str
     picture: str
+    noise: Tensor
+    """Its statistics."""
 
 
 def uncompiled(model: ModelPatcher) -> ModelPatcher:
@@ -74,7 +78,8 @@ def capture(
             "Lead the mask through Prepare Drawing's `mask`, and wire that node's MASK here."
         )
     style = Style(inversion.features, weight, strokes, region)
-    return Reference(style, inversion.model_fingerprint, inversion.picture)
+    noise = adain.statistics_of(inversion.trail[:, 0], float(inversion.sigmas[0]))
+    return Reference(style, inversion.model_fingerprint, inversion.picture, noise)
 
 
 def require_own_photo(references: tuple[Reference, ...], photo: Inversion | None) -> None:
@@ -127,7 +132,7 @@ def mix_queries(
         raise MixSAError(
             "β is above 0, which needs the photo. Connect its inversion, or set β to 0."
         )
-    _require_matching(model, references, photo)
+    _require_matching(model, references, photo, options.layers)
 
     to_sigma = model.get_model_object("model_sampling").percent_to_sigma
     mixer = Mixer(
@@ -139,11 +144,19 @@ def mix_queries(
         sigma_range=(to_sigma(options.end), to_sigma(options.start)),
     )
     roles = {reference.picture: "reference" for reference in references}
-    return _patched(model, mixer, roles | ({photo.picture: "photo"} if photo else {}))
+    clone = _patched(model, mixer, roles | ({photo.picture: "photo"} if photo else {}))
+    if options.adain:
+        clone.model_options["transformer_options"][ADAIN] = adain.blended(
+            [reference.noise for reference in references], [style.weight for style in mixer.styles]
+        )
+    return clone
 
 
 def _require_matching(
-    model: ModelPatcher, references: tuple[Reference, ...], photo: Inversion | None
+    model: ModelPatcher,
+    references: tuple[Reference, ...],
+    photo: Inversion | None,
+    chosen: tuple[int, ...],
 ) -> None:
     recorded = {
         f"reference {number}": (reference.style.features.layers, reference.model_fingerprint)
@@ -152,7 +165,7 @@ def _require_matching(
     if photo is not None:
         recorded["photo"] = (photo.features.layers, photo.model_fingerprint)
     require_same_model(model, {what: mark for what, (_, mark) in recorded.items()})
-    wanted = references[0].style.features.layers
+    wanted = chosen or references[0].style.features.layers
     for what, (layers, _) in recorded.items():
         if missing := sorted(set(wanted) - set(layers)):
             raise MixSAError(
@@ -190,9 +203,9 @@ def _patched(model: ModelPatcher, mixer: Mixer, roles: dict[str, str]) -> ModelP
         return mixer.attend(q, k, v, call, attention) if call else attention(q, k, v)
 
     def guide(step: dict[str, Any]) -> Tensor:
-        if not mixer.acts_at(float(step["sigma"][0])):
-            return step["denoised"]
         options = dict(step["model_options"])
+        if not mixer.acts_at(options["transformer_options"].get(SIGMA) or float(step["sigma"][0])):
+            return step["denoised"]
         options["transformer_options"] = {**options["transformer_options"], SUSPENDED: True}
         (unmixed,) = comfy.samplers.calc_cond_batch(
             step["model"], [step["cond"]], step["input"], step["sigma"], options
@@ -201,6 +214,7 @@ def _patched(model: ModelPatcher, mixer: Mixer, roles: dict[str, str]) -> ModelP
 
     clone = uncompiled(model)
     clone.model_options["transformer_options"][MIXED] = roles
+    clone.add_wrapper_with_key(WrappersMP.DIFFUSION_MODEL, MIXED, noting_sigma)
     patch_first(clone, "attn1_patch", mix)
     patch_first(clone, "attn1_output_patch", check_grouping)
     if mixer.blends:

@@ -67,7 +67,7 @@ class Progress:
         """With a model the bar moves by its steps, and without one by the jobs that are done."""
         self._show = latent_preview.prepare_callback(model, TICKS) if model else None
         self._bar = None if model else comfy.utils.ProgressBar(TICKS)
-        self._start, self._span = 0.0, 1.0
+        self._start, self._span, self._ticks = 0.0, 1.0, 1
 
     def over(self, items: Sequence[Item]) -> Iterator[Item]:
         """Shares the current job's stretch of the bar evenly between `items`."""
@@ -76,10 +76,11 @@ class Progress:
                 yield item
 
     @contextmanager
-    def part(self, index: int, count: int) -> Iterator[None]:
+    def part(self, index: int, count: int, through: int = 1) -> Iterator[None]:
+        """The job's part at `index`, and as many after it as make `through`."""
         comfy.model_management.throw_exception_if_processing_interrupted()
         start, span = self._start, self._span
-        self._start, self._span = start + span * index / count, span / count
+        self._start, self._span = start + span * index / count, span * through / count
         try:
             yield
             if self._bar:
@@ -89,6 +90,7 @@ class Progress:
 
     def step(self, done: int, steps: int, denoised: Tensor) -> None:
         comfy.model_management.throw_exception_if_processing_interrupted()
-        ticks = round(TICKS * (self._start + self._span * done / steps))
+        # Pictures that turn out not to fit in one batch go through their stretch more than once.
+        self._ticks = max(self._ticks, round(TICKS * (self._start + self._span * done / steps)))
         if self._show:
-            self._show(ticks - 1, denoised, None, TICKS)
+            self._show(self._ticks - 1, denoised, None, TICKS)

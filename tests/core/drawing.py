@@ -31,7 +31,7 @@ def outline_of(photo, detector="canny", threshold=0.55, resolution=512):
 def instant(photo, reference, **settings):
     """The sketch's ink."""
     settings = Settings(**{"preset": "instant", "detector": "flow", **settings})
-    return 1 - Sketcher(reference, settings, network, CPU, iter).sketch(photo)
+    return 1 - Sketcher(reference, settings, network, CPU, iter).begin(photo)()
 
 
 def transfer(outline, reference, photo=None, zeta=0.4, beta=0.5):

@@ -16,7 +16,7 @@ from comfy_extras.nodes_tomesd import TomePatchModel
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
-from comfyui_mixsa.nodes.host.diffusion import feature_bytes
+from comfyui_mixsa.nodes.host.room import feature_bytes
 from comfyui_mixsa.tests.graphs import Rig, hollow_sd15, outline_of
 from comfyui_mixsa.tests.measures import face, relative_error
 from tools import samples
@@ -142,7 +142,7 @@ def test_deep_shrink_upstream(rig):
         rig.invert(DRAWING, layers="6, 10, 11"),
         rig.invert(outline_of(face()), layers="none"),
     )
-    assert len({kept.shape for kept in drawing.features.maps[6].values()}) == 2
+    assert len({kept.shape for (kept,) in drawing.features.maps[6].values()}) == 2
     mixed = rig.mix(CaptureRefAttention.execute(drawing)[0])
     blended = rig.mix(CaptureRefAttention.execute(drawing)[0] * 2)
     assert relative_error(rig.sample(blended, start), rig.sample(mixed, start)) < 1e-4
@@ -168,11 +168,11 @@ def test_features_serve_a_model_in_another_precision(rig, inverted):
 
 def test_recorded_features_are_small_and_in_main_memory(rig):
     features = rig.invert(samples.photo("coffee", (44, 72)), 3, "3, 7, 11").features
-    assert features.nbytes == feature_bytes(rig.model, (1, 4, 11, 18), 3, (3, 7, 11))
-    assert {kept.device.type for track in features.maps.values() for kept in track.values()} == {
+    assert features.nbytes == feature_bytes(rig.model, (11, 18), 3, (3, 7, 11))
+    assert {kept.device.type for track in features.maps.values() for (kept,) in track.values()} == {
         "cpu"
     }
-    assert feature_bytes(hollow_sd15(), (1, 4, 64, 64), 50, (10, 11)) <= 270e6
+    assert feature_bytes(hollow_sd15(), (64, 64), 50, (10, 11)) <= 270e6
 
 
 def test_equal_prompts_cost_one_branch(rig, inverted):

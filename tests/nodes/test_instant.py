@@ -114,7 +114,7 @@ def test_diffusion_starts_from_the_instant_drawing_by_default(rig):
     assert correlation(sketch(), start) > 0.8 > correlation(sketch(match_strokes=False), start)
     rig.spent()
     sketch(zeta=0.7, beta=0.2)
-    assert rig.spent() == 6  # Only the sampling.
+    assert rig.spent() == 4  # Only the sampling.
     assert correlation(sketch(beta=0), instant(photo, reference, size=128, beta=0)) > 0.8
 
 

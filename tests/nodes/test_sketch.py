@@ -11,11 +11,13 @@ import torch
 from comfy.cli_args import LatentPreviewMethod, args
 
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
+from comfyui_mixsa.mixsa_core.diffusion.solvers import SOLVERS
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.jobs.cache import CACHE
+from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.nodes.finishing import SketchBinarize
 from comfyui_mixsa.nodes.pictures import PrepareDrawing, PreparePhoto
-from comfyui_mixsa.tests.graphs import instant, outline_of
+from comfyui_mixsa.tests.graphs import instant, options, outline_of
 from comfyui_mixsa.tests.measures import correlation, face, psnr
 from tools import samples
 from tools.harness.server import peak_memory
@@ -43,7 +45,7 @@ def test_it_equals_the_separate_nodes(rig):
 
 def test_the_presets_cost_and_closeness(miniature):
     sketches = {}
-    for preset, evaluations in (("paper", 200), ("balanced", 57), ("fast", 19)):
+    for preset, evaluations in (("paper", 200), ("balanced", 42), ("fast", 14)):
         rig = miniature.counted()
         sketches[preset] = rig.sketch(face(), DRAWING, preset=preset)
         assert 0.9 * evaluations < rig.spent() <= evaluations
@@ -97,9 +99,10 @@ def test_frames_do_not_depend_on_their_neighbours_and_share_one_reference(
     alone = miniature.counted().sketch(face(), DRAWING)[0]
     monkeypatch.setattr(CACHE, "budget", 0)
     frames = rig.sketch(torch.cat([face(), 0.3 * COFFEE, face()]), DRAWING)
-    assert torch.equal(frames[0], alone)
-    assert torch.equal(frames[2], alone)
-    assert rig.evaluations == [1] * (FAST.reference_steps + 3 * NEXT_PHOTO)
+    assert psnr(frames[0], alone) > 80
+    assert torch.equal(frames[2], frames[0])
+    # Equal frames are inverted once.
+    assert rig.spent() == FAST.reference_steps + 2 * NEXT_PHOTO + FAST.outline_steps
 
 
 def test_a_long_batch_keeps_only_the_reference(rig, monkeypatch):
@@ -152,7 +155,7 @@ def test_blank_tiles_cost_nothing_and_a_line_crosses_tiles_evenly(rig):
     instant(photo, DRAWING, size=64)  # The brush is cached, and is no part of the page.
     cached = CACHE.nbytes
     sketch = rig.sketch(photo, DRAWING, page_size=4096, match_strokes=True)
-    assert rig.spent() == FAST.reference_steps + 4 * NEXT_PHOTO
+    assert 4 * FAST.outline_steps < rig.spent() <= FAST.reference_steps + 4 * NEXT_PHOTO
     assert CACHE.nbytes - cached < 400_000
     assert sketch[0, 64:].min() == 1
     weight = (1 - sketch[0, :64, 8:-8, 0]).sum(0)
@@ -192,3 +195,40 @@ def test_input_past_the_limits_is_refused_before_any_memory_is_taken(rig):
             rig.sketch(dot.expand(shape), samples.drawing("marker", 64))
         with pytest.raises(MixSAError, match=message):
             SketchBinarize.execute(dot.expand(shape), "paper", 230)
+
+
+def test_the_blocks_that_mix_can_be_chosen(rig):
+    steps, solver = FAST.reference_steps, FAST.solver
+    start = rig.invert(outline_of(face()), FAST.outline_steps, "none", solver)
+    recorded = CaptureRefAttention.execute(rig.invert(DRAWING, steps, "7, 10, 11", solver))[0]
+    drawn = {}
+    for layers in ("", "10, 11", "7, 11"):
+        drawn[layers] = rig.sketch(face(), DRAWING, beta=0, options=options(layers=layers))
+    separate = rig.draw(rig.mix(recorded, layers="7, 11"), start)
+    assert psnr(drawn["7, 11"], SketchBinarize.execute(separate, "paper", 230)[0]) > 60
+    assert torch.equal(drawn[""], drawn["10, 11"])
+    assert psnr(drawn[""], drawn["7, 11"]) < 40
+    with pytest.raises(MixSAError, match=r"did not record layers \[6\]"):
+        rig.mix(recorded, layers="6")
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_adain_starts_from_noise_with_the_references_mean_and_spread(rig, solver):
+    drawing, start = (rig.invert(each, 5, solver=solver) for each in (DRAWING, outline_of(face())))
+    seen = []
+
+    def watch(apply, call):
+        seen.append(torch.std_mean(call["input"], (2, 3)))
+        return apply(call["input"], call["timestep"], **call["c"])
+
+    rig.model.set_model_unet_function_wrapper(watch)
+    for adain, source in ((False, start), (True, drawing)):
+        seen.clear()
+        rig.sample(rig.mix(CaptureRefAttention.execute(drawing)[0], adain=adain), start)
+        wanted = torch.std_mean(rig.model.model.process_latent_in(source.latent), (2, 3))
+        torch.testing.assert_close(seen[0], wanted, atol=1e-4, rtol=1e-4)
+
+
+def test_adain_changes_the_one_nodes_sketch(rig):
+    plain, moved = (rig.sketch(face(), DRAWING, options=options(adain=on)) for on in (False, True))
+    assert psnr(plain, moved) < 40

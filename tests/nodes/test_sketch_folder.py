@@ -3,11 +3,15 @@
 import json
 
 import pytest
+import torch
 from comfy_execution.graph import DynamicPrompt
 from PIL import Image
 
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
+from comfyui_mixsa.nodes.folder import SketchFolder
 from comfyui_mixsa.nodes.host.graph import describe_input
-from comfyui_mixsa.nodes.sketch import SketchFolder
+from comfyui_mixsa.tests.graphs import instant
 from tools import samples
 
 
@@ -37,3 +41,17 @@ def test_the_manifest_tells_loras_apart_and_keeps_no_secret():
     assert len({described(1, "secret"), described(0.5, "secret"), described(1, "other")}) == 3
     assert "ink" in described(1, "secret")
     assert "secret" not in described(1, "secret")
+
+
+def test_each_reference_gets_a_subfolder_of_white_lines_on_black(folders):
+    (folders / "input/photos").mkdir()
+    Image.open(samples.STARTERS / "photo.jpg").save(folders / "input/photos/a.jpg")
+    references = torch.cat([samples.starter("pen"), samples.starter("brush")])
+    values = {"preset": "instant", "detector": "flow", "size": 128}
+    SketchFolder.execute("photos", "out", 0, 1, references, white_on_black=True, **values)
+    photo = read_picture(folders / "input/photos/a.jpg")
+    for number, reference in enumerate(references.split(1), 1):
+        lines = read_picture(folders / f"output/out/reference-{number}/a.png")[0, ..., 0]
+        assert torch.allclose(lines, instant(photo, reference, **values), atol=1 / 255)
+    with pytest.raises(MixSAError, match=r"other settings \(white_on_black\)"):
+        SketchFolder.execute("photos", "out", 0, 1, references, **values)

@@ -38,15 +38,27 @@ def resume(server):
 
 
 def test_a_half_done_folder_resumes_in_its_own_look(resume, server):
-    (redrawn := server.output / "released/plain/a.png").unlink()
-    assert resume("plain", match_strokes=False) == "2 made, 1 already done, 0 passed over"
-    assert_same(redrawn, RELEASED / "output/plain/a.png")
+    (redrawn := server.output / "released/paper/a.png").unlink()
+    assert (
+        resume("paper", preset="paper", match_strokes=False)
+        == "2 made, 1 already done, 0 passed over"
+    )
+    assert_same(redrawn, RELEASED / "output/paper/a.png")
 
 
-def test_one_begun_with_the_old_stroke_matching_is_not_finished_in_another_look(resume, server):
-    with pytest.raises(WorkflowError, match="brush_version"):
-        resume("matched", match_strokes=True)
-    assert not (server.output / "released/matched/c.png").exists()
+def test_without_its_manifest_it_is_known_by_its_stamps(resume, server):
+    shutil.copytree(RELEASED / "output/paper", server.output / "released/bare")
+    (server.output / "released/bare/mixsa-manifest.json").unlink()
+    assert resume("bare", preset="paper", match_strokes=False).startswith("1 made, 2 already done")
+
+
+@pytest.mark.parametrize(("folder", "cause"), [("matched", "brush"), ("fast", "solver")])
+def test_one_begun_with_the_old_brush_or_solver_is_not_finished_in_another_look(
+    resume, server, folder, cause
+):
+    with pytest.raises(WorkflowError, match=f"{cause}_version"):
+        resume(folder, match_strokes=folder == "matched")
+    assert not (server.output / f"released/{folder}/c.png").exists()
 
 
 def test_a_concept_file_opens_and_draws(server):
@@ -62,5 +74,5 @@ def test_a_saved_workflow_runs_with_the_same_result(server):
     graph = use_miniature(json.loads((RELEASED / "workflows/mixsa_sketch.api.json").read_bytes()))
     for title, file in (("Photo", "photos/b.png"), ("Reference", "drawing.png")):
         set_inputs(graph, title, image=server.upload(RELEASED / "input" / file))
-    set_inputs(graph, "MixSA Sketch", preset="fast", size=64, detector="canny")
-    assert_same(io.BytesIO(server.run(graph)["Save sketch"][0]), RELEASED / "output/plain/b.png")
+    set_inputs(graph, "MixSA Sketch", preset="paper", size=64, detector="canny")
+    assert_same(io.BytesIO(server.run(graph)["Save sketch"][0]), RELEASED / "output/paper/b.png")

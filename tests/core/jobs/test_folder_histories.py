@@ -39,7 +39,7 @@ class Studio:
             return torch.tensor([[float(photo[0, 0, 0, 0]), zeta / 255]])
 
         job = FolderJob(self.root / folder, self.out, {"zeta": zeta, **settings})
-        return job.run(job.shard(*shard), draw, "0-of-1")
+        return job.run(job.shard(*shard), lambda photo, _: lambda: draw(photo), "0-of-1")
 
     def sketches(self):
         found = {}

@@ -1,6 +1,7 @@
 """The folder job's names, resuming, sharding and confinement."""
 
 import json
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +9,19 @@ import pytest
 from PIL import Image
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError, PhotoError
+from comfyui_mixsa.mixsa_core.jobs import folder
 from comfyui_mixsa.mixsa_core.jobs.folder import LOCK, FolderJob
 from comfyui_mixsa.mixsa_core.jobs.listing import list_entries
 from comfyui_mixsa.mixsa_core.jobs.manifest import MANIFEST
+from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 
 SETTINGS = {"zeta": 0.4, "model": '<b>"名"</b>\n$(x)'}
 
 
-def put(folder, *names, size=(8, 6)):
+def put(place, *names, size=(8, 6)):
     for name in names:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.new("RGB", size, (len(name), 0, 0)).save(folder / name)
+        (place / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", size, (len(name), 0, 0)).save(place / name)
 
 
 @pytest.fixture
@@ -31,7 +34,9 @@ def job(tmp_path):
 
 
 def run(job, index=0, count=1, draw=lambda photo: photo[0, ..., 0]):
-    return job.run(job.shard(index, count), draw, f"{index}-of-{count}")
+    return job.run(
+        job.shard(index, count), lambda photo, _: lambda: draw(photo), f"{index}-of-{count}"
+    )
 
 
 def sketches(job):
@@ -114,9 +119,12 @@ def test_a_write_that_fails_leaves_no_part_of_a_file(job, monkeypatch):
         file.write_text("half")
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    def draw(photo):
+        monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+        return photo[0, ..., 0]
+
     with pytest.raises(OSError, match="No space"):
-        run(job)
+        run(job, draw=draw)
     assert {file.name for file in job.sketches.iterdir()} - {LOCK} == {MANIFEST}
 
 
@@ -155,3 +163,19 @@ def test_links_lead_nowhere(job, tmp_path):
 def test_an_empty_folder_is_an_error(tmp_path):
     with pytest.raises(MixSAError, match="no pictures"):
         run(FolderJob(tmp_path / "nothing", tmp_path / "out", {}))
+
+
+def test_the_next_photo_is_read_and_the_last_written_while_one_is_drawn(job, monkeypatch):
+    read, drawn = [], []
+    monkeypatch.setattr(folder, "read_picture", lambda f: read.append(f) or read_picture(f))
+
+    def draw(photo):
+        deadline = time.monotonic() + 10
+        while len(read) < min(6, len(drawn) + 2) or len(sketches(job)) < len(drawn):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        assert len(read) <= len(drawn) + 2
+        drawn.append(photo)
+        return photo[0, ..., 0]
+
+    assert run(job, draw=draw).made == 6
