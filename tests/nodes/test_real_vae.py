@@ -12,6 +12,7 @@ import torch
 from huggingface_hub import hf_hub_download
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey, to_rgb
 from comfyui_mixsa.tests.graphs import instant, options
 from comfyui_mixsa.tests.measures import correlation
 from tools import samples
@@ -55,8 +56,10 @@ def test_fine_hatching_keeps_its_ink_and_its_lines_and_paper_stays_white(real):
     ink = redrawn(real, photo, match_strokes=True, **settings)
     assert 0.95 < ink.sum() / start.sum() < 1.05
     coat = (slice(190, 250), slice(50, 110))
-    assert correlation(ink[coat], start[coat]) > 0.85
-    assert ink[coat].std() > 0.85 * start[coat].std() > 0.2
+    # The VAE alone takes a good part of the contrast of lines four pixels apart.
+    decoded = 1 - to_grey(real.vae.decode(real.vae.encode(to_rgb(1 - start[None]))))[0]
+    assert correlation(ink[coat], start[coat]) > 0.98 * correlation(decoded[coat], start[coat])
+    assert ink[coat].std() > 0.98 * decoded[coat].std() > 0.5 * start[coat].std()
     assert ink[:50, :100].max() == start[:50, :100].max() == 0
 
 

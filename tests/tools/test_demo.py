@@ -1,23 +1,15 @@
 """The demo."""
 
-import os
 import subprocess
 import sys
 
 import numpy as np
 from PIL import Image
 
-from tools.harness.environment import ROOT, TEST_DATA, host_path
+from tools.harness.environment import ROOT
 
 
-def test_with_no_hub_the_demo_says_so_and_draws_with_the_brush_and_flow(tmp_path):
-    host = tmp_path / "host"  # The same ComfyUI, less any models that it has.
-    host.mkdir()
-    for entry in host_path().iterdir():
-        if entry.name != "models":
-            (host / entry.name).symlink_to(entry)
-    environment = {key: value for key, value in os.environ.items() if key != TEST_DATA}
-    environment |= {"HF_HUB_OFFLINE": "1", "MIXSA_HOME": str(tmp_path), "COMFYUI_PATH": str(host)}
+def test_with_no_hub_the_demo_says_so_and_draws_with_the_brush_and_flow(tmp_path, offline):
     demo = [
         sys.executable,
         "-m",
@@ -26,7 +18,7 @@ def test_with_no_hub_the_demo_says_so_and_draws_with_the_brush_and_flow(tmp_path
         tmp_path / "made",
     ]
     said = subprocess.run(
-        demo, cwd=ROOT, env=environment, capture_output=True, text=True, check=True
+        demo, cwd=ROOT, env=offline, capture_output=True, text=True, check=True
     ).stdout
     assert "Could not download" in said
     sketch, strip = sorted((tmp_path / "made").iterdir())

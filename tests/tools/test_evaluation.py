@@ -1,13 +1,18 @@
 """The evaluation's data layouts and scores."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from PIL import Image
 
+from comfyui_mixsa.mixsa_core.errors import MixSAError
 from tools import samples
-from tools.evaluation import pairs, scores, sketches
+from tools.evaluation import pairs, report, scores, sketches
 from tools.evaluation.variants import VARIANTS
 from tools.evaluation.vgg import VGG, whose_pen
+from tools.harness.environment import ROOT
 
 LAYOUTS = {
     "4SKST": {"color/{n}.png": 0, "styleA/{n}.png": 100, "styleB/{n}.png": 200},
@@ -78,27 +83,39 @@ def test_the_papers_metrics_are_wired_to_the_right_pictures():
     assert "DINOv2" not in perfect
 
 
-def test_the_table_shows_what_was_not_measured(rig, weights):
+def test_the_page_shows_each_rows_pictures_and_what_was_measured(rig, weights):
     weights("teed")
-    variants = {"fast": VARIANTS["fast"]}
-    matched = pairs.with_references(pairs.drawn_pairs(2, 64, seed=1), 2, 0)
+    cases = pairs.sample_cases([samples.drawing("marker", 64)])[:2]
     models, networks = (rig.model, rig.clip, rig.vae), scores.Networks(None, None, None)
-    rows, _ = sketches.evaluate(models, matched, variants, 64, networks, "")
-    assert (
-        rows["bare outline"]["outline"]
-        == 1
-        >= rows["fast"]["outline"]
-        > rows["blank page"]["outline"]
-        == 0
+    rows, pictures = sketches.evaluate(models, cases, {"fast": VARIANTS["fast"]}, 64, networks)
+    agreement = [rows[name]["outline"] for name in ("bare outline", "fast", "blank page")]
+    assert agreement[0] == 1 >= agreement[1] > agreement[2] == 0
+    page = report.page(rows, pictures, "<b>")
+    assert page.count("<img") == 2 * 5
+    assert f"{agreement[1]:.3f}" in page and "LPIPS" not in page and "<b>" not in page
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["tools.evaluation", "--instant", "workflows/starters", "--drawings", "workflows/starters"],
+        ["tools.benchmark", "instant"],
+    ],
+)
+def test_a_failed_download_is_a_message(command, offline):
+    done = subprocess.run(
+        [sys.executable, "-m", *command], cwd=ROOT, env=offline, capture_output=True, text=True
     )
-    assert sketches.table(rows).count("not measured") == 3 * 4
+    assert done.returncode == 1
+    assert "Could not download" in done.stderr.splitlines()[-1]
+    assert "Traceback" not in done.stderr
 
 
 def test_the_vgg_measures_tell_pictures_and_pens_apart():
     try:
         vgg = VGG()
-    except OSError as error:
-        pytest.skip(f"VGG16 cannot be downloaded: {error}")
+    except MixSAError as error:
+        pytest.skip(str(error))
     greys = [samples.starter(medium)[0, :, 192:448, 0] for medium in ("pen", "pencil", "hatching")]
     tops, bottoms = ([grey[part] for grey in greys] for part in (slice(90, 346), slice(346, 602)))
     pens = [vgg.grams(grey) for grey in bottoms]

@@ -1,19 +1,22 @@
-"""Times the nodes. Other flags, such as --bf16-unet, go to ComfyUI on both sides."""
+"""Times the nodes. Other flags, such as --lowvram, go to ComfyUI on both sides."""
 
 from __future__ import annotations
 
 import argparse
 import platform
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import torch
 
+from comfyui_mixsa.cli.client import WorkflowError
+from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
 
 from ..harness import random_weights
-from ..harness.host import device_flags, import_host
+from ..harness.host import device_flags, fastest_precision, import_host, precision_flags
 from ..harness.server import serve
 
 
@@ -27,7 +30,17 @@ def main() -> None:
         "--checkpoint", type=Path, help="default: SD1.5's sizes with random weights"
     )
     parser.add_argument("--only", nargs="+", default=[], metavar="ROW", help="for nodes")
+    parser.add_argument(
+        "--precision",
+        choices=("fp32", "bf16", "fp16"),
+        default=fastest_precision(),
+        help="for presets; default: the fastest here, %(default)s",
+    )
     arguments, flags = parser.parse_known_args()
+    if arguments.checkpoint and not arguments.checkpoint.is_file():
+        parser.error(f"there is no file {arguments.checkpoint}")
+    if arguments.part == "presets":
+        flags += precision_flags(arguments.precision)
     import_host(*device_flags(), *flags)
     import comfy.model_management as host
 
@@ -55,9 +68,12 @@ def main() -> None:
             elif arguments.part == "instant":
                 instant.run(server)
             else:
-                presets.run(server, checkpoint, arguments.size)
+                presets.run(server, checkpoint, arguments.size, arguments.precision)
 
 
 if __name__ == "__main__":
-    with torch.inference_mode():
-        main()
+    try:
+        with torch.inference_mode():
+            main()
+    except (MixSAError, WorkflowError) as error:
+        sys.exit(str(error))

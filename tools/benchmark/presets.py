@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +21,13 @@ from comfyui_mixsa.mixsa_core.pictures.tensors import to_grey
 from comfyui_mixsa.nodes.detection import EdgeInit
 
 from .. import samples
-from ..harness.server import Server, add_node
+from ..harness.server import Server, add_node, in_precision
 from .literal import LiteralMixSA, diffusers_unet
 from .timing import measure, measure_graph, print_header, print_row
+
+
+def _named(types: Iterable[str]) -> str:
+    return ", ".join(sorted({name.removeprefix("torch.") for name in types}))
 
 
 def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
@@ -30,7 +36,8 @@ def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
     literal = LiteralMixSA(diffusers_unet(model.model).to(model.load_device))
     photo, reference = samples.photo("astronaut", (side, side)), samples.drawing("charcoal", side)
     prompt = clip.encode("").to(model.load_device, literal.unet.dtype)
-    inverted = []
+    inverted, computed_in = [], set()
+    literal.unet.conv_in.register_forward_hook(lambda _, __, out: computed_in.add(str(out.dtype)))
 
     def invert(literal: LiteralMixSA) -> None:
         outline = EdgeInit.execute(photo, "teed", DEFAULT_THRESHOLD, resolution=side)[0]
@@ -54,18 +61,19 @@ def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
         sampling = measure(partial(draw, branches))
         seconds.append(inversions.seconds + sampling.seconds)
         peak = max(inversions.gigabytes, sampling.gigabytes)
-        print_row(
-            [name, "any", literal.evaluations, seconds[-1], seconds[0] / seconds[-1], "", peak]
-        )
+        work = [name, "any", _named(computed_in), literal.evaluations, 4 * literal.steps]
+        print_row([*work, seconds[-1], seconds[0] / seconds[-1], "", peak])
     comfy.model_management.unload_all_models()
     return seconds[0], seconds[1]
 
 
-def run(server: Server, checkpoint: Path, side: int) -> None:
+def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
     print_header(
         "Procedure",
         "Picture",
+        "Computed in",
         "UNet evaluations",
+        "Calls",
         "Seconds",
         "Speed",
         "Against one branch",
@@ -87,7 +95,9 @@ def run(server: Server, checkpoint: Path, side: int) -> None:
     set_inputs(graph, "Checkpoint", ckpt_name=checkpoint.name)
     counted = add_node(graph, "Count", "CountEvaluations", model=[node_id(graph, "Checkpoint"), 0])
     set_inputs(graph, "MixSA Sketch", model=counted)
-    server.run(graph)  # Loads the networks, which neither side is charged for.
+    server.run(
+        in_precision(graph, precision)
+    )  # Loads the networks, which neither side is charged for.
 
     set_inputs(graph, "Reference", image="charcoal.png")
     for preset in reversed(PRESETS):
@@ -99,8 +109,10 @@ def run(server: Server, checkpoint: Path, side: int) -> None:
         for job, (photo, zeta) in jobs.items():
             set_inputs(graph, "Photo", image=f"{photo}.png")
             set_inputs(graph, "MixSA Sketch", preset=preset, zeta=zeta, size=side)
-            before = server.log.read_bytes().count(b"UNet evaluation")
+            before = server.log.stat().st_size
             cost = measure_graph(server, graph)
-            evaluations = server.log.read_bytes().count(b"UNet evaluation") - before
+            said = server.log.read_bytes()[before:].decode(errors="replace")
+            batches, types = zip(*re.findall(r"UNet call: (\d+) in ([\w.]+)", said), strict=True)
+            work = [preset, job, _named(types), sum(map(int, batches)), len(batches)]
             speeds = (guided / cost.seconds, unguided / cost.seconds)
-            print_row([preset, job, evaluations, cost.seconds, *speeds, cost.gigabytes])
+            print_row([*work, cost.seconds, *speeds, cost.gigabytes])

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
 from typing import Any
 
 from comfy_api.latest import ComfyExtension, io
+from torch import Tensor
 
 
 class CountEvaluations(io.ComfyNode):
-    """Writes a line to the server's log for each picture that goes through the UNet."""
+    """Writes a line to the server's log for each UNet call, with its batch and precision."""
 
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -20,13 +20,13 @@ class CountEvaluations(io.ComfyNode):
 
     @classmethod
     def execute(cls, model: Any) -> io.NodeOutput:
-        def count(apply: Callable[..., Any], call: dict[str, Any]) -> Any:
-            for _ in call["input"]:
-                logging.info("UNet evaluation")
-            return apply(call["input"], call["timestep"], **call["c"])
+        def count(activations: Tensor, options: dict[str, Any]) -> Tensor:
+            if options["block"] == ("input", 0):
+                logging.info("UNet call: %d in %s", len(activations), activations.dtype)
+            return activations
 
         counted = model.clone()
-        counted.set_model_unet_function_wrapper(count)
+        counted.set_model_input_block_patch(count)
         return io.NodeOutput(counted)
 
 

@@ -22,8 +22,8 @@ from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
 
 from ..harness.checkpoints import SD15, find_sd1
 from ..harness.environment import HOME, host_path, model_folders
-from ..harness.host import device_flags
-from ..harness.server import serve, use_miniature
+from ..harness.host import device_flags, fastest_precision, precision_flags
+from ..harness.server import in_precision, serve, use_miniature
 from ..samples import STARTERS
 
 MINIATURE_SIDE = 256
@@ -79,9 +79,11 @@ def main() -> None:
     if "--cpu" in device_flags() and shutil.which("nvidia-smi"):
         print("This torch cannot use your NVIDIA card, so the CPU draws. See pytorch.org.")
 
+    # Left to itself, the host picks well for a GPU, and fp32 for any CPU.
+    bf16 = fastest_precision() == "bf16" and not arguments.miniature
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as base,
-        serve(Path(base), models=models) as server,
+        serve(Path(base), *precision_flags("bf16") * bf16, models=models) as server,
     ):
 
         def graph_for(preset: str, **settings: object) -> Graph:
@@ -105,7 +107,7 @@ def main() -> None:
             draw(use_miniature(graph), f"miniature-{preset}")
         elif checkpoint := checkpoint or obtain(SD15, DOWNLOADS, "The sketch above needs none."):
             set_inputs(graph, "Checkpoint", ckpt_name=checkpoint.name)
-            draw(graph, f"{checkpoint.stem}-{preset}")
+            draw(in_precision(graph, "bf16") if bf16 else graph, f"{checkpoint.stem}-{preset}")
 
 
 if __name__ == "__main__":

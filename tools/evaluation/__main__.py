@@ -1,4 +1,4 @@
-"""Scores a checkpoint on photo and sketch pairs, always with a reference from another pair."""
+"""Scores a checkpoint under each setting, and writes one page of pictures and scores."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ import torch
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.jobs.settings import WORKING_SIDE
+from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 
+from .. import samples
 from ..harness.host import device_flags, import_host
 
 MINIATURE_SIDE = 128
@@ -35,23 +37,27 @@ def _score_instant(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("run.py evaluate", description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="default: pairs that we draw")
+    parser.add_argument("folder", nargs="?", type=Path, help="pairs; default: sample pictures")
     parser.add_argument("--checkpoint", type=Path, help="default: the miniature")
     parser.add_argument("--rows", nargs="+", metavar="ROW", help="default: every row of the table")
     parser.add_argument("--limit", type=int, default=1000, help="the most pairs to use")
+    parser.add_argument("--size", type=int, help="default: 512, or 128 for the miniature")
     parser.add_argument("--seed", type=int, default=2024)
     parser.add_argument("--concepts", action="store_true", help="measure concept learning instead")
     parser.add_argument("--instant", action="store_true", help="score the brush and its peers")
     parser.add_argument(
-        "--drawings", type=Path, help="with --instant: references for a folder of bare photos"
+        "--drawings", type=Path, help="references for photos that have no artist's sketch"
     )
     parser.add_argument("--output", type=Path, default=Path("output"), help="a folder")
     arguments = parser.parse_args()
+    for given in (arguments.folder, arguments.checkpoint, arguments.drawings):
+        if given and not given.exists():
+            parser.error(f"there is no {given}")
     import_host(*device_flags())
     import comfy.sd
 
     from ..miniature import model as miniature
-    from . import concepts, pairs, scores, sketches
+    from . import concepts, pairs, report, scores, sketches
     from .variants import VARIANTS
 
     arguments.output.mkdir(parents=True, exist_ok=True)
@@ -69,21 +75,28 @@ def main() -> None:
 
     if arguments.checkpoint:
         models = comfy.sd.load_checkpoint_guess_config(str(arguments.checkpoint))[:3]
-        name, side = arguments.checkpoint.stem, WORKING_SIDE
+        name, side = arguments.checkpoint.stem, arguments.size or WORKING_SIDE
     else:
         models = (miniature.load(), miniature.EmptyPromptEncoder(), miniature.GreyVAE())
-        name, side = "miniature", MINIATURE_SIDE
-    found = (
-        pairs.folder_pairs(arguments.folder)
-        if arguments.folder
-        else pairs.drawn_pairs(DRAWN_PAIRS, side, arguments.seed)
-    )
-    matched = pairs.with_references(found, max(2, arguments.limit), arguments.seed)
-    rows, sheet = sketches.evaluate(
-        models, matched, variants, side, scores.Networks.downloaded(), f"Drawn by: {name}"
-    )
-    sheet.save(file := arguments.output / f"evaluation-{name}.png")
-    print(f"{sketches.table(rows)}\n\n{len(matched)} pairs drawn by {name} at {side}². See {file}.")
+        name, side = "miniature", arguments.size or MINIATURE_SIDE
+    if arguments.folder or not arguments.checkpoint:
+        found = (
+            pairs.folder_pairs(arguments.folder)
+            if arguments.folder
+            else pairs.drawn_pairs(DRAWN_PAIRS, side, arguments.seed)
+        )
+        cases = pairs.cases_of(
+            pairs.with_references(found, max(2, arguments.limit), arguments.seed)
+        )
+    else:
+        files = [samples.STARTERS / f"{medium}.png" for medium in samples.MEDIA]
+        files = sorted(arguments.drawings.iterdir()) if arguments.drawings else files
+        cases = pairs.sample_cases([read_picture(file) for file in files])[: arguments.limit]
+    rows, pictures = sketches.evaluate(models, cases, variants, side, scores.Networks.downloaded())
+    caption = f"{len(cases)} photos drawn by {name} at {side}²"
+    file = arguments.output / f"evaluation-{name}.html"
+    file.write_text(report.page(rows, pictures, caption), "utf-8")
+    print(f"{report.table(rows)}\n\n{caption}. See {file}.")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from comfyui_mixsa.mixsa_core.jobs.listing import list_entries
 from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 
+from .. import samples
 from ..samples import drawings
 
 PHOTO_FOLDERS = ("color", "colour", "photo")
@@ -29,6 +30,28 @@ class Pair:
     style: str
     load: Callable[[], tuple[Tensor, Tensor]]
     """Gives the photo and the sketch."""
+
+
+Case = Callable[[], tuple[Tensor, Tensor, Tensor | None]]
+"""Gives a photo, a reference, and an artist's sketch of the photo if there is one."""
+
+
+def cases_of(matched: list[tuple[Pair, Pair]]) -> list[Case]:
+    def load(pair: Pair, other: Pair) -> tuple[Tensor, Tensor, Tensor]:
+        photo, artists = pair.load()
+        return photo, other.load()[1], artists
+
+    return [partial(load, *each) for each in matched]
+
+
+def sample_cases(references: list[Tensor]) -> list[Case]:
+    """The sample photos, taking turns at the references."""
+
+    def load(index: int) -> tuple[Tensor, Tensor, None]:
+        photo = samples.photo(samples.PHOTOS[index % len(samples.PHOTOS)])
+        return photo, references[index % len(references)], None
+
+    return [partial(load, i) for i in range(max(len(samples.PHOTOS), len(references)))]
 
 
 def drawn_pairs(count: int, side: int, seed: int) -> list[Pair]:

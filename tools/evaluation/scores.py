@@ -22,7 +22,9 @@ from torchmetrics.image import (
     KernelInceptionDistance,
 )
 
-from .vgg import VGG
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+
+from .vgg import VGG, pen_gap
 from .widths import inked
 
 NEAR_PIXELS = 3
@@ -59,10 +61,13 @@ class Networks:
     lpips: Distance | None
     inception: nn.Module | None
     dino: Distance | None
+    strokes: Callable[[Tensor, Tensor], float] | None = None
 
     @classmethod
     def downloaded(cls) -> Networks:
-        return cls(*map(_if_available, (_lpips, _inception, _dino)))
+        vgg = _if_available(VGG)
+        strokes = vgg and (lambda one, other: pen_gap(vgg.grams(one), vgg.grams(other)))
+        return cls(vgg and vgg.lpips, _if_available(_inception), _if_available(_dino), strokes)
 
 
 class Scores:
@@ -80,7 +85,11 @@ class Scores:
                 ),
             }
 
-    def add(self, sketch: Tensor, artists: Tensor, **ours: float) -> None:
+    def note(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            self._values.setdefault(name, []).append(float(value))
+
+    def add(self, sketch: Tensor, artists: Tensor) -> None:
         made, true = (grey.expand(1, 3, -1, -1) for grey in (sketch, artists))
         distances = {"LPIPS": self._networks.lpips, "DINOv2": self._networks.dino}
         values: dict[str, Any] = {
@@ -88,14 +97,15 @@ class Scores:
             "SSIM": structural_similarity_index_measure(made, true, data_range=1.0),
             **{name: distance(made, true) for name, distance in distances.items() if distance},
         }
-        for name, value in (values | ours).items():
-            self._values.setdefault(name, []).append(float(value))
+        self.note(values)
         for metric in self._sets.values():
             for picture, real in ((made, False), (true, True)):
                 metric.update(picture.mul(255).round().byte(), real=real)
 
     def means(self) -> dict[str, float]:
-        whole = {name: metric.compute() for name, metric in self._sets.items()}
+        whole = {
+            name: metric.compute() for name, metric in self._sets.items() if "PSNR" in self._values
+        }
         sets = {name: float(v[0] if isinstance(v, tuple) else v) for name, v in whole.items()}
         return {name: math.fsum(each) / len(each) for name, each in self._values.items()} | sets
 
@@ -103,13 +113,10 @@ class Scores:
 def _if_available(load: Callable[[], Any]) -> Any:
     try:
         return load()
-    except OSError as error:
-        print(f"{load.__name__.strip('_')} is not measured: {type(error).__name__}")
+    except (OSError, MixSAError) as error:
+        name, cause = load.__name__.strip("_"), type(error).__name__
+        print(f"Could not download {name} ({cause}), so its scores are left out.")
         return None
-
-
-def _lpips() -> Distance:
-    return VGG().lpips
 
 
 def _inception() -> nn.Module:

@@ -19,9 +19,13 @@ VARIANTS: dict[str, Variant] = {
     "contrast 1.5": PAPER | {"options": MixOptions(contrast=1.5)},
     "guidance 1.5": PAPER | {"options": MixOptions(guidance=1.5)},
     "best match": PAPER | {"options": BEST_MATCH},
+    "layers 6 to 11": PAPER | {"options": MixOptions(layers=tuple(range(6, 12)))},
+    "AdaIN": PAPER | {"options": MixOptions(adain=True)},
     "balanced": PAPER | {"preset": "balanced"},
     "fast": PAPER | {"preset": "fast"},
     "instant": {"preset": "instant"},
     "match_strokes": BRUSHED,
+    "match_strokes, zeta 0.6": BRUSHED | {"zeta": 0.6},
+    "match_strokes, fast": BRUSHED | {"preset": "fast"},
     "match_strokes, best match": BRUSHED | {"options": BEST_MATCH},
 }

@@ -8,6 +8,9 @@ from huggingface_hub import hf_hub_download
 from torch import Tensor
 from torchmetrics.functional.image.lpips import _LPIPS
 
+from comfyui_mixsa.mixsa_core.errors import MixSAError
+
+REPOSITORY = "timm/vgg16.tv_in1k"
 INKED_BELOW = 0.8
 GRAM_LAYERS = 3
 
@@ -16,9 +19,13 @@ class VGG:
     def __init__(self) -> None:
         # The class holds LPIPS's linear weights. timm's copy of torchvision's VGG16 fills the rest.
         self._lpips = _LPIPS(net="vgg", pnet_rand=True)
-        state = safetensors.torch.load_file(
-            hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors")
-        )
+        try:
+            state = safetensors.torch.load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
+        except OSError as error:
+            raise MixSAError(
+                f"Could not download VGG16 from the Hugging Face repository {REPOSITORY} "
+                f"({type(error).__name__}). Run this once on a machine that reaches it."
+            ) from error
         network = self._lpips.net
         network.load_state_dict(
             {key: state["features." + key.split(".", 1)[1]] for key in network.state_dict()}
@@ -40,12 +47,12 @@ class VGG:
         return grams
 
 
+def pen_gap(one: list[Tensor], other: list[Tensor]) -> float:
+    """How unlike two pictures' Gram matrices are, from 0 to 1. Each layer counts alike."""
+    gaps = ((a - b).norm() / (a.norm() + b.norm()) for a, b in zip(one, other, strict=True))
+    return float(sum(gaps)) / len(one)
+
+
 def whose_pen(grams: list[Tensor], drawings: list[list[Tensor]]) -> int:
-    """The index of the nearest drawing. Each layer counts alike."""
-    gaps = [
-        sum(
-            float((a - b).norm() / (a.norm() + b.norm())) for a, b in zip(grams, other, strict=True)
-        )
-        for other in drawings
-    ]
-    return gaps.index(min(gaps))
+    """The index of the nearest drawing."""
+    return min(range(len(drawings)), key=lambda index: pen_gap(grams, drawings[index]))

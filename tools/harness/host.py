@@ -10,6 +10,19 @@ import torch
 from .environment import host_path, model_folders
 
 
+def fastest_precision() -> str:
+    """By the name that the host's flags use."""
+    if torch.accelerator.is_available():
+        return "fp16"
+    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def precision_flags(precision: str) -> list[str]:
+    """These set the weights' type. A CPU computes in it only after `in_precision` too."""
+    # Stable Diffusion's VAE overflows in fp16, so there the host chooses.
+    return [f"--{precision}-unet"] + [f"--{precision}-vae"] * (precision != "fp16")
+
+
 def device_flags() -> list[str]:
     """ComfyUI's launch flags for this machine: it assumes a GPU unless told otherwise."""
     return [] if torch.accelerator.is_available() else ["--cpu"]

@@ -16,7 +16,7 @@ from typing import Any
 
 import psutil
 
-from comfyui_mixsa.cli.client import Client, Graph, node_id
+from comfyui_mixsa.cli.client import Client, Graph, node_id, set_inputs
 from comfyui_mixsa.cli.command import copy_pack
 
 from .environment import ROOT, host_path, model_folders
@@ -76,6 +76,14 @@ def add_node(graph: Graph, title: str, kind: str, /, **inputs: Any) -> list[Any]
     """Adds a node, and gives the link to its first output."""
     graph[title] = {"class_type": kind, "inputs": inputs, "_meta": {"title": title}}
     return [title, 0]
+
+
+def in_precision(graph: Graph, precision: str) -> Graph:
+    """Makes MixSA Sketch's model compute in that type."""
+    model = graph[node_id(graph, "MixSA Sketch")]["inputs"]["model"]
+    cast = add_node(graph, "Precision", "ModelComputeDtype", model=model, dtype=precision)
+    set_inputs(graph, "MixSA Sketch", model=cast)
+    return graph
 
 
 def use_miniature(graph: Graph) -> Graph:
