@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -14,12 +15,18 @@ IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
 # For stages 1 to 6: levels in the stage's own U, and whether it dilates instead of pooling.
 STAGE_SHAPES = ((7, False), (6, False), (5, False), (4, False), (4, True), (4, True))
 
+WIDE = 64
+
 Widths = Sequence[tuple[int, int]]
 """The inner and the output channels of each stage, from stage 1 on."""
 
 
 def _halve(x: Tensor) -> Tensor:
-    return F.max_pool2d(x, 2, ceil_mode=True)
+    if x.shape[2] % 2 or x.shape[3] % 2:
+        return F.max_pool2d(x, 2, ceil_mode=True)
+    # Torch's own also works out where each maximum lies.
+    rows = x[:, :, ::2].maximum(x[:, :, 1::2])
+    return rows[..., ::2].maximum(rows[..., 1::2])
 
 
 def _stretch(x: Tensor, like: Tensor) -> Tensor:
@@ -33,8 +40,17 @@ class ConvUnit(nn.Module):
         self.conv_s1 = nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation)
         self.bn_s1: nn.Module = nn.BatchNorm2d(outputs)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.bn_s1(self.conv_s1(x)).relu_()
+    def forward(self, x: Tensor, below: Tensor | None = None) -> Tensor:
+        """`below` is stretched, and joined ahead of x's channels."""
+        conv = self.conv_s1
+        if below is None:
+            return self.bn_s1(conv(x)).relu_()
+        if x.shape[1] < WIDE:
+            return self.bn_s1(conv(torch.cat([_stretch(below, x), x], 1))).relu_()
+        # A CPU takes longer to get the memory for a wide joined map than to add two results.
+        half = partial(F.conv2d, padding=conv.padding, dilation=conv.dilation)
+        lower, upper = conv.weight.chunk(2, 1)
+        return self.bn_s1(half(_stretch(below, x), lower, conv.bias).add_(half(x, upper))).relu_()
 
 
 def fold_batch_norm(network: nn.Module) -> None:
@@ -57,15 +73,16 @@ class ResidualU(nn.Module):
             if level < levels:
                 self.add_module(f"rebnconv{level}d", ConvUnit(2 * inner, outer, dilation))
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = entry = self.rebnconvin(x)
+    def forward(self, x: Tensor, below: Tensor | None = None) -> Tensor:
+        x = entry = self.rebnconvin(x, below)
         skips = []
         for level in range(1, self.levels + 1):
             pools = not self.dilated and 1 < level < self.levels
             x = self.get_submodule(f"rebnconv{level}")(_halve(x) if pools else x)
             skips.append(x)
-        for level, skip in reversed(list(enumerate(skips[:-1], 1))):
-            x = self.get_submodule(f"rebnconv{level}d")(torch.cat([_stretch(x, skip), skip], 1))
+        skips.pop()
+        for level in range(self.levels - 1, 0, -1):
+            x = self.get_submodule(f"rebnconv{level}d")(skips.pop(), x)
         return x.add_(entry)
 
 
@@ -92,8 +109,9 @@ class U2Net(nn.Module):
             x = self.get_submodule(f"stage{stage}")(x if stage == 1 else _halve(x))
             skips.append(x)
         sides = [self.get_submodule("side6")(x)]
-        for stage, skip in reversed(list(enumerate(skips[:-1], 1))):
-            x = self.get_submodule(f"stage{stage}d")(torch.cat([_stretch(x, skip), skip], 1))
+        skips.pop()
+        for stage in range(5, 0, -1):
+            x = self.get_submodule(f"stage{stage}d")(skips.pop(), x)
             sides.insert(0, self.get_submodule(f"side{stage}")(x))
         return self.outconv(torch.cat([_stretch(side, rgb) for side in sides], 1))[:, 0].sigmoid()
 
