@@ -7,12 +7,14 @@ from comfy_api.latest import ComfyExtension, io
 from . import (
     attention,
     brush,
+    colouring,
     contact_sheet,
     detection,
     finishing,
     folder,
     pictures,
     sampling,
+    saving,
     sketch,
 )
 from .concepts import conditioning, sketches, storage, training
@@ -34,8 +36,11 @@ NODES: list[type[io.ComfyNode]] = [
     sampling.Sampler,
     contact_sheet.ContactSheet,
     finishing.SketchBinarize,
-    finishing.ColouringPage,
-    finishing.SaveSVG,
+    finishing.InkLayer,
+    colouring.ColouringPage,
+    colouring.ColouringBook,
+    saving.SavePDF,
+    saving.SaveSVG,
     sketches.DrawnSketch,
     sketches.TracedSketch,
     sketches.TrainingPair,

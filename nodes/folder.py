@@ -92,8 +92,7 @@ class SketchFolder(LazyCheckpoint, io.ComfyNode):
 
     @classmethod
     def fingerprint_inputs(cls, **_: Any) -> float:
-        # Equal to nothing, so that it always runs: the folders may have changed.
-        return float("nan")
+        return sockets.ALWAYS_CHANGED
 
     @classmethod
     def execute(

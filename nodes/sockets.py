@@ -13,6 +13,9 @@ CATEGORY = "MixSA"
 STAGES = f"{CATEGORY}/stages"
 FINISHING = f"{CATEGORY}/finishing"
 
+# As a fingerprint it is equal to nothing, for nodes whose folders may have changed.
+ALWAYS_CHANGED = float("nan")
+
 InversionType = io.Custom("MIXSA_INVERSION")
 ReferenceType = io.Custom("MIXSA_REFERENCE")
 OptionsType = io.Custom("MIXSA_OPTIONS")
@@ -100,4 +103,25 @@ def transparency() -> io.Input:
 def input_folder() -> io.Input:
     return io.String.Input(
         "input_folder", default="photos", tooltip="A folder of photos in ComfyUI's input folder."
+    )
+
+
+def millimetres(
+    name: str, default: float, least: float, most: float, tooltip: str, optional: bool = False
+) -> io.Input:
+    return io.Float.Input(
+        name, default=default, min=least, max=most, step=0.05, tooltip=tooltip, optional=optional
+    )
+
+
+def dpi(most: int = 600) -> io.Input:
+    return io.Int.Input("dpi", default=300, min=72, max=most, tooltip="Pixels to the inch.")
+
+
+def filename_prefix(default: str) -> io.Input:
+    return io.String.Input(
+        "filename_prefix",
+        default=default,
+        tooltip="A name in the output folder. A number is added to it, and "
+        "%date:yyyy-MM-dd% becomes the date.",
     )

@@ -61,10 +61,14 @@ def window_on(window: Window, page: Size, other: Size) -> Window:
 def ink_of_outline(outline: Tensor, photo: Tensor | None) -> Tensor:
     """One opaque image of lines, in either polarity, as a mask of their ink."""
     if photo is not None:
-        (height, width), (photo_height, photo_width) = size_of(outline), size_of(photo)
-        if not same_shape(size_of(outline), size_of(photo), SHAPE_TOLERANCE):
-            raise MixSAError(
-                f"The outline ({width}×{height}) and the photo ({photo_width}×{photo_height}) "
-                "differ in shape. Make the outline from this photo, without cropping it."
-            )
+        require_same_shape(outline, photo, "outline")
     return 1 - level_paper(to_grey(outline)[0])[None]
+
+
+def require_same_shape(drawn: Tensor, photo: Tensor, what: str) -> None:
+    (height, width), (photo_height, photo_width) = size_of(drawn), size_of(photo)
+    if not same_shape(size_of(drawn), size_of(photo), SHAPE_TOLERANCE):
+        raise MixSAError(
+            f"The {what} ({width}×{height}) and the photo ({photo_width}×{photo_height}) "
+            f"differ in shape. Make the {what} from this photo, without cropping it."
+        )

@@ -27,13 +27,13 @@ def rescaled(values: Tensor, size: Size) -> Tensor:
 
 
 def blurred(values: Tensor, sigma: float) -> Tensor:
-    cv2 = _opencv()
+    cv2 = opencv()
     smooth = cv2.GaussianBlur(_array(values), (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)
     return torch.from_numpy(smooth)
 
 
 def dilated(values: Tensor, diameter: int) -> Tensor:
-    cv2 = _opencv()
+    cv2 = opencv()
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
     return torch.from_numpy(cv2.dilate(_array(values), disc))
 
@@ -56,7 +56,7 @@ def peak_within(values: Tensor, reach: int) -> Tensor:
     """The highest value in the square round each pixel."""
     square = np.ones((2 * reach + 1,) * 2, np.uint8)
     levels = values.byte() if values.dtype == torch.bool else values
-    return torch.from_numpy(_opencv().dilate(_array(levels), square)).to(values.dtype)
+    return torch.from_numpy(opencv().dilate(_array(levels), square)).to(values.dtype)
 
 
 def filled_within(values: Tensor, reach: int) -> Tensor:
@@ -66,7 +66,7 @@ def filled_within(values: Tensor, reach: int) -> Tensor:
 
 def peak_along(values: Tensor, angle: float, reach: int) -> Tensor:
     """The highest value on a ray from each pixel."""
-    cv2 = _opencv()
+    cv2 = opencv()
     tip = (round(reach * (1 + math.cos(angle))), round(reach * (1 + math.sin(angle))))
     ray = cv2.line(np.zeros((2 * reach + 1,) * 2, np.uint8), (reach, reach), tip, 1)
     return torch.from_numpy(cv2.dilate(_array(values), ray))
@@ -74,10 +74,16 @@ def peak_along(values: Tensor, angle: float, reach: int) -> Tensor:
 
 def bilateral(values: Tensor, reach: int, sigma: float, tone: float) -> Tensor:
     """Smooths, but not across a step that is much higher than `tone`."""
-    cv2 = _opencv()
+    cv2 = opencv()
     border = cv2.BORDER_REPLICATE
     smooth = cv2.bilateralFilter(_array(values), 2 * reach + 1, tone, sigma, borderType=border)
     return torch.from_numpy(smooth)
+
+
+def median(values: Tensor, diameter: int) -> Tensor:
+    """Of values from 0 to 1, in 8 bits. It wipes out texture, and moves no edge."""
+    levels = _array(values.mul(255).round_().clamp_(0, 255).byte())
+    return torch.from_numpy(opencv().medianBlur(levels, diameter)) / 255
 
 
 def guided(values: Tensor, guide: Tensor, sigma: float, flat: float) -> Tensor:
@@ -102,7 +108,7 @@ def flow_of(values: Tensor, sigma: float) -> tuple[Tensor, Tensor]:
 
 def smeared(values: Tensor, angle: Tensor, step: Tensor | float) -> Tensor:
     """The mean of five samples, a step apart along `angle`."""
-    cv2 = _opencv()
+    cv2 = opencv()
     rows, columns = torch.arange(values.shape[0])[:, None], torch.arange(values.shape[1])
     down, across, total = step * angle.sin(), step * angle.cos(), values.clone()
     for steps in (-2, -1, 1, 2):
@@ -116,7 +122,7 @@ def smeared(values: Tensor, angle: Tensor, step: Tensor | float) -> Tensor:
 
 def depth(marked: Tensor, exact: bool = False) -> Tensor:
     """How far each marked pixel is from the nearest unmarked one."""
-    cv2 = _opencv()
+    cv2 = opencv()
     mask = cv2.DIST_MASK_PRECISE if exact else cv2.DIST_MASK_5
     return torch.from_numpy(cv2.distanceTransform(_array(marked.byte()), cv2.DIST_L2, mask))
 
@@ -131,7 +137,7 @@ def spread(values: Tensor, known: Tensor) -> Tensor:
 
 def count_around(marked: Tensor) -> Tensor:
     """The marked pixels among each one and its eight neighbours."""
-    cv2 = _opencv()
+    cv2 = opencv()
     return torch.from_numpy(
         cv2.boxFilter(
             _array(marked.byte()), -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT
@@ -141,7 +147,7 @@ def count_around(marked: Tensor) -> Tensor:
 
 def pieces(marked: Tensor, neighbours: int = 8) -> Tensor:
     """Numbers the connected parts from 1. The rest is 0."""
-    _, numbers = _opencv().connectedComponents(_array(marked.byte()), connectivity=neighbours)
+    _, numbers = opencv().connectedComponents(_array(marked.byte()), connectivity=neighbours)
     return torch.from_numpy(numbers).long()
 
 
@@ -155,7 +161,7 @@ def _array(values: Tensor) -> np.ndarray:
     return values.contiguous().numpy()
 
 
-def _opencv() -> ModuleType:
+def opencv() -> ModuleType:
     try:
         import cv2
     except ImportError as error:

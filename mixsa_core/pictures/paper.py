@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
@@ -27,6 +27,8 @@ LINES_SIDE, SURFACES_SIDE = 700, 192
 # The change in log brightness, from one pixel of that copy to the next, past any shadow's.
 SHARP = 0.055
 SMALLEST_SURFACE = 0.04
+# No lamp makes this share of a page exactly white. Whatever is darker there was drawn.
+CLEAN_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ def is_light_on_dark(grey: Tensor) -> bool:
 
 def find_paper(grey: Tensor) -> Paper:
     """In a drawing that is dark on light. Ink ends sharply, and a shadow softly."""
+    found = _lit_paper(grey)
+    is_clean = (sample(grey) > 0.999).float().mean() > CLEAN_SHARE
+    return replace(found, lighting=torch.ones(())) if is_clean else found
+
+
+def _lit_paper(grey: Tensor) -> Paper:
     size: Size = (grey.shape[0], grey.shape[1])
     small = _copy(grey, SURFACES_SIDE)
     ground = blurred(closed(small, 7), 0.8)

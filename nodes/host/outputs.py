@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import folder_paths
@@ -33,7 +35,11 @@ def require_prefix(prefix: str) -> str:
     return str(named if named.name else DEFAULT_NAME)
 
 
-def save_numbered(content: bytes, prefix: str, suffix: str, size: Size) -> ui.SavedResult:
+@contextmanager
+def numbered_file(
+    prefix: str, suffix: str, size: Size = (0, 0)
+) -> Iterator[tuple[Path, ui.SavedResult]]:
+    """A path to write to, and the file that it becomes if the writing ends well."""
     output = Path(folder_paths.get_output_directory()).resolve()
     _, stem, first, subfolder, _ = folder_paths.get_save_image_path(
         prefix, str(output), *size[::-1]
@@ -41,5 +47,9 @@ def save_numbered(content: bytes, prefix: str, suffix: str, size: Size) -> ui.Sa
     names = (str(Path(subfolder, f"{stem}_{n:05}_{suffix}")) for n in itertools.count(first))
     file = next(path for name in names if not (path := inside(output, name)).exists())
     with written_whole(file) as partial:
-        partial.write_bytes(content)
-    return ui.SavedResult(file.name, subfolder, io.FolderType.output)
+        yield partial, ui.SavedResult(file.name, subfolder, io.FolderType.output)
+
+
+def name_of(saved: ui.SavedResult) -> str:
+    """As a person finds it from ComfyUI's folder."""
+    return Path("output", saved.subfolder, saved.filename).as_posix()

@@ -5,13 +5,20 @@ import time
 from xml.etree import ElementTree
 
 import comfy.model_management
+import numpy as np
+import pypdfium2
 import pytest
 import torch
+from PIL import Image
 
 from comfyui_mixsa.mixsa_core.errors import MixSAError
+from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
+from comfyui_mixsa.nodes.colouring import ColouringBook, ColouringPage
 from comfyui_mixsa.nodes.concepts.sketches import TracedSketch
-from comfyui_mixsa.nodes.finishing import ColouringPage, SaveSVG, SketchBinarize
+from comfyui_mixsa.nodes.finishing import InkLayer, SketchBinarize
 from comfyui_mixsa.nodes.pictures import PreparePhoto
+from comfyui_mixsa.nodes.saving import SavePDF, SaveSVG
+from comfyui_mixsa.tests.core.finishing.rendering import ink_of
 from tools import samples
 
 SIDE = 512
@@ -34,7 +41,7 @@ def test_binarize_cuts_at_its_threshold():
     "node",
     [
         lambda page: SaveSVG.execute(page, "centerline", "plot"),
-        lambda page: ColouringPage.execute(page, "A3", 300, 1, 3, 3),
+        lambda page: ColouringPage.execute(page, paper="A3"),
         lambda page: TracedSketch.execute(page, torch.ones(1, 8, 8)),
     ],
     ids=["svg", "colouring", "dual sketch"],
@@ -111,3 +118,62 @@ def test_a_date_is_filled_in_and_an_empty_name_overwrites_nothing(folders):
         "sketch_00001_.svg",
         "sketch_00002_.svg",
     }
+
+
+def test_a_plot_fits_its_sheet_inside_the_margin(folders):
+    boxed = torch.nn.functional.pad(torch.ones(96, 196), (2,) * 4)
+    SaveSVG.execute(as_image(boxed), "centerline", "plot", sheet="A4", margin_mm=20)
+    svg = next((folders / "output").iterdir()).read_bytes()
+    assert b'width="297mm" height="210mm"' in svg
+    y, x = np.nonzero(ink_of(svg, (840, 1188)) > 0.5)
+    assert [x.min(), x.max(), y.min() + y.max()] == pytest.approx([80, 1108, 840], abs=6)
+    with pytest.raises(MixSAError, match="leaves no room"):
+        SaveSVG.execute(as_image(boxed), "centerline", "plot", sheet="A5", margin_mm=80)
+
+
+def test_a_blank_picture_is_said_and_costs_no_other_page_or_plot(folders, caplog):
+    both = torch.cat([as_image(torch.ones_like(DRAWING)), as_image(DRAWING)])
+    blank, page = ColouringPage.execute(both, dpi=72)[0]
+    SaveSVG.execute(both, "centerline", "plot")
+    assert page.min() == 0 and blank.min() == 1
+    assert len(list((folders / "output").iterdir())) == 2
+    assert "1 of 2 pictures are blank" in caplog.text and "Picture 1 has no ink" in caplog.text
+
+
+def test_batches_of_any_sizes_become_one_pdf(folders):
+    batches = [torch.rand(2, 30, 60, 3), torch.rand(1, 90, 60, 4)]
+    name = SavePDF.execute(batches, ["a/b"], [120])[0]
+    sizes = [page.get_size() for page in pypdfium2.PdfDocument(folders / name)]
+    assert sizes == [(36, 18), (36, 18), (36, 54)]
+    with pytest.raises(MixSAError, match="outside"):
+        SavePDF.execute(batches, ["../b"], [120])
+
+
+def test_a_folder_becomes_an_a4_book_whatever_else_is_in_it(folders):
+    (photos := folders / "input/photos").mkdir()
+    Image.new("L", (64, 64), 90).save(photos / "1.png")
+    (photos / "3.jpg").write_bytes(b"no picture")
+    settings = {"paper": "A4", "detector": "flow", "foreground": "off"}
+    with pytest.raises(MixSAError, match=r"None of the 2 files .* 1\.png: No line"):
+        ColouringBook.execute("photos", "book", **settings)
+    assert not list((folders / "output").iterdir())
+    for number, name in ((2, "coffee"), (10, "camera")):
+        to_pillow(samples.photo(name)[0]).save(photos / f"{number}.png")
+    first, *others = ColouringBook.execute("photos", "book", **settings)[0].splitlines()
+    assert first == "2 pages in output/book_00001_.pdf"
+    assert [line.partition(":")[0] for line in others] == ["1.png", "3.jpg"]
+    wide, tall = pypdfium2.PdfDocument(folders / "output/book_00001_.pdf")
+    assert (*wide.get_size(), *tall.get_size()) == pytest.approx((842, 595, 595, 842), abs=0.5)
+    assert 0.005 < (tall.render().to_numpy() < 128).mean() < 0.1
+
+
+@pytest.mark.parametrize("colour", ["#000080", "000080", " Navy ", "rgb(0, 0, 128)"])
+def test_ink_takes_a_hex_code_or_a_name(colour):
+    layer = InkLayer.execute(as_image(DRAWING), colour)[0][0]
+    assert (255 * layer[..., :3]).round().flatten(0, 1).unique(dim=0).tolist() == [[0, 0, 128]]
+    assert torch.allclose(layer[..., 3], 1 - DRAWING, atol=1e-6)
+
+
+def test_an_unknown_colour_is_named():
+    with pytest.raises(MixSAError, match="'blurple' is not a colour"):
+        InkLayer.execute(as_image(DRAWING), "blurple")

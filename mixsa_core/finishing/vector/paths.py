@@ -2,75 +2,121 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+
+from ...pictures.filters import opencv
+from ...pictures.tensors import Size
 
 Path = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+# OpenCV draws at coordinates with this many bits after the point.
+FRACTION = 4
+
+
+def joined(paths: Sequence[Path]) -> tuple[Path, Indices]:
+    """All their points, and where each one ends. Numpy is slow on thousands of small arrays."""
+    return np.concatenate([*paths, np.empty((0, 2))]), np.cumsum([len(p) for p in paths], dtype=int)
+
+
+def parted(points: Path, ends: Indices) -> list[Path]:
+    stops = ends.tolist()
+    return [points[start:stop] for start, stop in zip([0, *stops], stops, strict=False)]
+
+
+def moved(paths: Sequence[Path], scale: float, corner: Path | float = 0.0) -> list[Path]:
+    points, ends = joined(paths)
+    return parted(points * scale + corner, ends)
 
 
 def length_of(path: Path) -> float:
     return float(np.hypot(*np.diff(path, axis=0).T).sum())
 
 
-def resampled(path: Path, spacing: float) -> Path:
-    """Evenly spaced points, no farther apart than `spacing`, from end to end."""
-    along = np.concatenate([[0], np.hypot(*np.diff(path, axis=0).T).cumsum()])
-    stops = np.linspace(0, along[-1], max(2, int(np.ceil(along[-1] / max(spacing, 1e-9))) + 1))
-    return np.stack([np.interp(stops, along, axis) for axis in path.T], axis=1)
-
-
-def smoothed(path: Path, passes: int = 3) -> Path:
+def smoothed(paths: Sequence[Path], passes: int = 3) -> list[Path]:
     """Irons out the pixel grid's stairs. The ends stay where they are."""
-    path = path.copy()
+    points, ends = joined(paths)
+    free = np.full((len(points), 1), 0.25)
+    free[ends - 1] = free[ends[:-1]] = 0
     for _ in range(passes):
-        path[1:-1] = (path[:-2] + 2 * path[1:-1] + path[2:]) / 4
-    return path
+        points[1:-1] += free[1:-1] * (points[:-2] + points[2:] - 2 * points[1:-1])
+    return parted(points, ends)
 
 
-def simplified(paths: list[Path], tolerance: float) -> list[Path]:
-    """Douglas-Peucker on all paths at once: scikit-image's takes seconds, one span at a time."""
-    if not paths:
-        return []
-    points = np.concatenate(paths)
-    ends = np.cumsum([len(path) for path in paths])
-    kept = np.zeros(len(points), bool)
-    kept[ends - 1] = kept[ends[:-1]] = kept[0] = True
-    undecided = np.flatnonzero(~kept)
-    while len(undecided):
-        anchors = np.flatnonzero(kept)
-        span = np.searchsorted(anchors, undecided)
-        start = points[anchors[span - 1]]
-        chord, offset = points[anchors[span]] - start, points[undecided] - start
-        along = (offset * chord).sum(1) / np.maximum((chord * chord).sum(1), 1e-12)
-        errors = np.hypot(*(offset - along.clip(0, 1)[:, None] * chord).T)
-        worst = np.zeros(len(anchors))
-        np.maximum.at(worst, span, errors)
-        rough = worst[span] > tolerance
-        farthest = np.flatnonzero(rough & (errors == worst[span]))
-        kept[undecided[farthest[np.unique(span[farthest], return_index=True)[1]]]] = True
-        undecided = undecided[rough & ~kept[undecided]]
-    return np.split(points[kept], kept.cumsum()[ends[:-1] - 1])
+def simplified(paths: Sequence[Path], tolerance: float) -> list[Path]:
+    approximate = opencv().approxPolyDP
+
+    def open_path(path: Path) -> Path:
+        kept = approximate(path.astype(np.float32), tolerance, False)[:, 0]
+        return np.asarray(kept if len(kept) > 1 else path[[0, -1]], np.float64)
+
+    def any_path(path: Path) -> Path:
+        if len(path) < 3:
+            return path
+        if path[0, 0] != path[-1, 0] or path[0, 1] != path[-1, 1]:
+            return open_path(path)
+        half = len(path) // 2  # OpenCV would start a ring elsewhere, and leave it open.
+        return np.concatenate([open_path(path[: half + 1]), open_path(path[half:])[1:]])
+
+    return [any_path(path) for path in paths]
 
 
-def in_pen_order(paths: list[Path]) -> list[Path]:
+def means_under(values: Tensor, points: Path, ends: Indices) -> np.ndarray:
+    """Of a map's values, for each of the joined paths."""
+    x, y = points.astype(int).clip(0, np.array(values.shape[::-1]) - 1).T
+    sums = np.r_[0, values.numpy()[y, x].cumsum(dtype=float)]
+    return np.asarray(np.diff(sums[np.r_[0, ends]]) / np.diff(ends, prepend=0))
+
+
+def inked(paths: Sequence[Path], width: int, size: Size) -> Tensor:
+    """Where a round pen leaves ink."""
+    stamp(page := np.zeros(size, np.uint8), paths, width - 1 | 1)
+    if width % 2 == 0:
+        page = opencv().dilate(page, np.ones((2, 2), np.uint8))
+    return torch.from_numpy(page).bool()
+
+
+def stamp(page: NDArray[np.uint8], paths: Sequence[Path], width: int) -> None:
+    """OpenCV draws odd widths only, so give one."""
+    points, ends = joined(paths)
+    fixed = np.round((points - 0.5) * 2**FRACTION).astype(np.int32)
+    opencv().polylines(page, parted(fixed, ends), False, 1, max(1, width - 1), shift=FRACTION)
+
+
+def in_pen_order(paths: Sequence[Path]) -> list[Path]:
     """From the top left corner, always on to the nearest end of a path not yet drawn."""
     from scipy.spatial import KDTree
 
-    ends = np.array([path[[0, -1]] for path in paths]).reshape(-1, 2)
-    drawn = np.zeros(len(paths), bool)
-    ordered: list[Path] = []
-    pen = np.zeros(2)
-    while len(ordered) < len(paths):
-        # Rebuilt as it fills with drawn ends, which would slow every search.
-        waiting = np.flatnonzero(~drawn.repeat(2))
-        tree = KDTree(ends[waiting])
-        for _ in range(max(1, len(waiting) // 4)):
-            free, count = waiting[:0], 8
-            while not len(free):
-                nearest = waiting[tree.query(pen, min(count, len(waiting)))[1]]
-                free, count = nearest[~drawn[nearest // 2]], 4 * count
-            index, backwards = divmod(int(free[0]), 2)
-            drawn[index] = True
-            ordered.append(paths[index][::-1] if backwards else paths[index])
-            pen = ordered[-1][-1]
+    if len(paths) < 2:
+        return list(paths)
+    points, stops = joined(paths)
+    ends = points[np.stack([np.r_[0, stops[:-1]], stops - 1], 1).ravel()]
+    # Asked all at once, which answers most of the questions to come.
+    near = KDTree(ends).query(ends, min(12, len(ends)))[1].tolist()
+    drawn = bytearray(len(paths))
+    waiting, tree = np.arange(len(ends)), KDTree(ends)
+
+    def farther(pen: Path, left: int) -> int:
+        nonlocal waiting, tree
+        if len(waiting) > 3 * left:  # Drawn ends would slow every search.
+            waiting = waiting[np.frombuffer(drawn, bool)[waiting // 2] == 0]
+            tree = KDTree(ends[waiting])
+        count = 16
+        while True:
+            for end in waiting[tree.query(pen, min(count, len(waiting)))[1]].tolist():
+                if not drawn[end >> 1]:
+                    return int(end)
+            count *= 4
+
+    ordered, end = [], farther(np.zeros(2), len(paths))
+    for left in reversed(range(len(paths))):
+        drawn[end >> 1] = True
+        ordered.append(paths[end >> 1][::-1] if end & 1 else paths[end >> 1])
+        found = next((other for other in near[end ^ 1] if not drawn[other >> 1]), None)
+        end = farther(ends[end ^ 1], left) if found is None and left else found or 0
     return ordered

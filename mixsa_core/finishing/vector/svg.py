@@ -7,52 +7,66 @@ from xml.etree import ElementTree
 import numpy as np
 from torch import Tensor
 
-from ...pictures.strokes import ink_field, marks_of
-from .centerline import fill_paths, pen_paths
-from .paths import Path, in_pen_order, simplified
+from ...errors import MixSAError
+from ...pictures.strokes import ink_field
+from ..sheets import Sheet
+from .curves import path_data
+from .paths import Path, in_pen_order, moved, simplified
+from .plot import plot_of
 
 SVG_MODES = ("centerline", "outline")
+PEN_MM = 0.5
+MOST_PENS_ACROSS = 20_000
 OUTLINE_TOLERANCE = 0.2
+# Plotter programs take their layers from Inkscape's attributes.
+INKSCAPE = "http://www.inkscape.org/namespaces/inkscape"
 
 
-def sketch_svg(grey: Tensor, mode: str, width_mm: float) -> bytes:
-    scale = width_mm / grey.shape[1]
-    width, height = f"{width_mm:g}", f"{grey.shape[0] * scale:g}"
-    svg = ElementTree.Element(
-        "svg",
-        xmlns="http://www.w3.org/2000/svg",
-        width=f"{width}mm",
-        height=f"{height}mm",
-        viewBox=f"0 0 {width} {height}",
-    )
-    if mode == "centerline":
-        marks = marks_of(grey)
-        pen = {
+def plot_svg(grey: Tensor, sheet: Sheet, pen_mm: float = PEN_MM, hatched: bool = True) -> bytes:
+    """Unfilled paths in the order to draw them, with a layer for lines and one for hatching."""
+    if hatched and max(grey.shape) * sheet.scale > MOST_PENS_ACROSS * pen_mm:
+        raise MixSAError(
+            f"This drawing is over {MOST_PENS_ACROSS} pens across, too many to hatch. "
+            "Widen pen_mm, make it smaller, or turn hatching off."
+        )
+    plot, svg = plot_of(grey, pen_mm / sheet.scale, hatched), _document(sheet)
+    svg.set("xmlns:inkscape", INKSCAPE)
+    layers = {"lines": plot.lines, "hatching": plot.hatching}
+    for number, (name, paths) in enumerate(layers.items(), 1):
+        attributes = {
+            "id": name,
+            "inkscape:groupmode": "layer",
+            "inkscape:label": f"{number} {name}",
             "fill": "none",
             "stroke": "black",
-            "stroke-width": f"{marks.pen_width * scale:.3g}",
+            "stroke-width": f"{pen_mm:g}",
             "stroke-linecap": "round",
             "stroke-linejoin": "round",
         }
-        group = ElementTree.SubElement(svg, "g", pen)
-        for path in in_pen_order(pen_paths(marks) + fill_paths(marks.solids, marks.pen_width)):
-            ElementTree.SubElement(group, "path", d=_path_data(path * scale))
-    else:
-        shapes = " ".join(f"{_path_data(ring[:-1] * scale)}Z" for ring in _trace_outlines(grey))
-        ElementTree.SubElement(svg, "path", {"fill": "black", "fill-rule": "evenodd", "d": shapes})
-    ElementTree.indent(svg)
-    return bytes(ElementTree.tostring(svg, encoding="utf-8", xml_declaration=True))
+        layer = ElementTree.SubElement(svg, "g", attributes)
+        for data in path_data(in_pen_order(moved(paths, sheet.scale, sheet.corner))):
+            ElementTree.SubElement(layer, "path", d=data).tail = "\n"
+    return _bytes_of(svg)
 
 
-def _trace_outlines(grey: Tensor) -> list[Path]:
+def shapes_svg(grey: Tensor, sheet: Sheet) -> bytes:
+    """The ink's outlines, filled."""
     from skimage.measure import find_contours
 
     # A frame of paper closes the shapes that run off the picture.
     field = np.pad(ink_field(grey).numpy(), 1, constant_values=-0.5)
-    rings = [ring[:, ::-1] - 0.5 for ring in find_contours(field, 0, fully_connected="high")]
-    return simplified(rings, OUTLINE_TOLERANCE)
+    rings: list[Path] = [r[:, ::-1] - 0.5 for r in find_contours(field, 0, fully_connected="high")]
+    rings = moved(simplified(rings, OUTLINE_TOLERANCE), sheet.scale, sheet.corner)
+    shapes, svg = " ".join(f"{data}Z" for data in path_data(rings)), _document(sheet)
+    ElementTree.SubElement(svg, "path", {"fill": "black", "fill-rule": "evenodd", "d": shapes})
+    return _bytes_of(svg)
 
 
-def _path_data(path: Path) -> str:
-    first, *rest = (f"{x:.3f} {y:.3f}" for x, y in path.tolist())
-    return f"M{first}L{' '.join(rest)}" if rest else f"M{first}"
+def _document(sheet: Sheet) -> ElementTree.Element:
+    width, height = f"{sheet.width:g}", f"{sheet.height:g}"
+    sizes = {"width": f"{width}mm", "height": f"{height}mm", "viewBox": f"0 0 {width} {height}"}
+    return ElementTree.Element("svg", {"xmlns": "http://www.w3.org/2000/svg", **sizes})
+
+
+def _bytes_of(svg: ElementTree.Element) -> bytes:
+    return bytes(ElementTree.tostring(svg, encoding="utf-8", xml_declaration=True))

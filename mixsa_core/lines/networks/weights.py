@@ -129,5 +129,6 @@ NETWORKS = {
             "models/u2netp.pth",
             "e7567cde013fb64813973ce6e1ecc25a80c05c3ca7adbc5a54f3c3d90991b854",
         ),
+        " Or set `foreground` to off.",
     ),
 }

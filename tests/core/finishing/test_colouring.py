@@ -3,18 +3,17 @@
 import numpy as np
 import pytest
 import torch
-from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from comfyui_mixsa.mixsa_core.finishing.colouring import colouring_page
-from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
+from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
+from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
+from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
+from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
+from comfyui_mixsa.mixsa_core.pictures.filters import rescaled
+from comfyui_mixsa.tests.core.drawing import instant, network
+from comfyui_mixsa.tests.core.finishing.rendering import drawn
+from tools import samples
 from tools.evaluation.widths import measure_strokes
-
-
-def drawn(paint, size=(200, 200)):
-    page = Image.new("L", size, 255)
-    paint(ImageDraw.Draw(page))
-    return from_pillow(page)[0, ..., 0]
 
 
 def rough_sketch(pen):
@@ -26,7 +25,7 @@ def rough_sketch(pen):
 
 def page_of(**changes):
     settings = {"paper": "A4", "dpi": 150, "line_mm": 1, "speck_mm": 3, "gap_mm": 4, **changes}
-    return colouring_page(drawn(rough_sketch, (400, 280)), **settings)
+    return colouring_page(drawn(rough_sketch, (400, 280)), Design(**settings))
 
 
 def test_a_colouring_page_is_clean_closed_even_and_print_size():
@@ -40,11 +39,60 @@ def test_a_colouring_page_is_clean_closed_even_and_print_size():
         assert measure_strokes(half).width == pytest.approx(150 / 25.4, abs=1)
 
 
-def test_gaps_and_specks_stay_when_asked():
+def test_a_speck_and_a_loose_end_stay_when_asked_but_a_shape_is_closed_anyway():
     page = page_of(gap_mm=0, speck_mm=0)
     assert ndimage.label(page == 0, np.ones((3, 3)))[1] == 3
-    assert ndimage.label(page == 1)[1] == 2
+    assert ndimage.label(page == 1)[1] >= 3
 
 
-def test_a_blank_sketch_gives_a_blank_page():
-    assert colouring_page(torch.ones(30, 20), "A5", 72, 1, 3, 3).min() == 1
+def test_a_gap_far_wider_than_gap_mm_is_closed():
+    sketch = drawn(lambda pen: pen.arc((40, 40, 360, 360), 20, 350, 0, 3), (400, 400))
+    cells = ndimage.label(colouring_page(sketch, Design(dpi=72)) == 1)[0]
+    assert cells[421, 297] not in (0, cells[0, 0])
+
+
+@pytest.mark.parametrize(
+    ("grey", "cause"), [(torch.ones(30, 20), "no shape"), (torch.rand(9, 900), "too narrow")]
+)
+def test_a_blank_or_odd_sketch_is_named(grey, cause):
+    with pytest.raises(NothingToDrawError, match=cause):
+        colouring_page(grey, Design())
+
+
+@pytest.fixture(scope="module")
+def pages(weights):
+    """The astronaut's page within its frame at each difficulty, and her mask."""
+    weights("u2netp")
+    with torch.inference_mode():
+        photo = samples.photo("astronaut")
+        sketch = 1 - instant(photo, samples.starter("pen"), beta=0)
+        subject = subject_if_any(photo, network("u2netp"))
+        made = (Design(dpi=150, difficulty=difficulty) for difficulty in (0, 0.5, 1))
+        found = [colouring_page(sketch, each, photo, subject)[316:1438, 59:1181] for each in made]
+    return found, rescaled(subject, (1122, 1122)).numpy() > 0.5
+
+
+def test_a_fill_of_the_background_stays_out_of_the_subject(pages):
+    for page in pages[0]:
+        cells = ndimage.label(page == 1)[0]
+        outside = np.isin(cells, [cells[100, 700], cells[400, 720], cells[60, 250]]) & (cells > 0)
+        assert outside.mean() > 0.1
+        assert outside[pages[1]].mean() < 0.05
+
+
+def test_a_harder_page_has_more_shapes_and_every_page_has_eyes(pages):
+    easy, middling, hard = (ndimage.label(page[400:] == 1)[1] for page in pages[0])
+    assert 5 < easy < middling / 1.3 < hard / 1.7
+    for page in pages[0]:
+        for y, x in ((221, 445), (226, 540)):
+            assert (page[y - 7 : y + 8, x - 7 : x + 8] == 0).float().mean() > 0.3
+
+
+def test_below_the_face_every_shape_has_room_for_a_crayon(pages):
+    paper = pages[0][1].numpy() == 1
+    cells = ndimage.label(paper)[0]
+    below = np.setdiff1d(cells[420:-20, 20:-20], cells[:420])
+    widths_mm = (
+        2 * ndimage.maximum(ndimage.distance_transform_edt(paper), cells, below) * 25.4 / 150
+    )
+    assert widths_mm.min() > 1

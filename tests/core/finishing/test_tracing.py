@@ -1,40 +1,25 @@
 """Tracing, checked with an independent renderer."""
 
-import io
 import itertools
 import re
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-import resvg_py
 import torch
+import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from comfyui_mixsa.mixsa_core.finishing.vector.centerline import pen_paths
+from comfyui_mixsa.mixsa_core.finishing.vector.curves import path_data
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import in_pen_order, length_of
-from comfyui_mixsa.mixsa_core.finishing.vector.svg import sketch_svg
+from comfyui_mixsa.mixsa_core.finishing.vector.plot import lines_of
 from comfyui_mixsa.mixsa_core.pictures.levelling import prepare_drawing
-from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
 from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
+from comfyui_mixsa.tests.core.drawing import instant
+from comfyui_mixsa.tests.core.finishing.rendering import drawn, ink_of, traced
 from tools import samples
-
-
-def drawn(paint, size=(200, 200)):
-    page = Image.new("L", size, 255)
-    paint(ImageDraw.Draw(page))
-    return from_pillow(page)[0, ..., 0]
-
-
-def rendered(svg, grey):
-    height, width = grey.shape
-    png = resvg_py.svg_to_bytes(
-        svg.decode(), width=width, height=height, dpi=96, background="white"
-    )
-    return np.array(Image.open(io.BytesIO(bytes(png))).convert("L").resize((width, height))) < 160
 
 
 def share_within_two_pixels(ink, of):
@@ -44,7 +29,7 @@ def share_within_two_pixels(ink, of):
 def assert_faithful(grey, mode):
     ink, again = (
         grey.numpy() < (1 + float(grey.min())) / 2,
-        rendered(sketch_svg(grey, mode, 190), grey),
+        ink_of(traced(grey, mode, 0.37 * grey.shape[1]), grey.shape) > 0.37,
     )
     assert share_within_two_pixels(ink, again) >= 0.95
     assert share_within_two_pixels(again, grey.numpy() < 0.9) >= 0.95
@@ -70,7 +55,7 @@ def test_two_crossing_strokes_are_two_straight_paths(width, other):
         pen.line((10, 95, 190, 105), 0, width)
         pen.line(other, 0, width)
 
-    paths = pen_paths(marks_of(drawn(cross)))
+    paths = lines_of(marks_of(drawn(cross)), 1)
     assert len(paths) == 2
     assert all(length_of(path) < 1.03 * np.hypot(*(path[0] - path[-1])) for path in paths)
 
@@ -83,7 +68,7 @@ def test_a_bumpy_stroke_has_no_spurs_a_smudge_no_path_and_a_ring_is_closed():
         pen.ellipse((180, 180, 184, 184), 210)  # A smudge.
         pen.ellipse((50, 80, 150, 180), outline=0, width=4)
 
-    line, ring = pen_paths(marks_of(drawn(paint)))
+    line, ring = lines_of(marks_of(drawn(paint)), 1)
     assert length_of(line) == pytest.approx(178, abs=8)
     assert np.array_equal(ring[0], ring[-1])
     assert np.abs(np.hypot(*(ring - (100.5, 130.5)).T) - 48.5).max() < 1.2
@@ -99,7 +84,7 @@ def test_any_bitmap_gives_paths_on_its_own_page(height, width, seed, mode):
     grey = (
         torch.rand(height, width, generator=torch.Generator().manual_seed(seed)) > seed % 5 / 4
     ).float()
-    paths = ElementTree.fromstring(sketch_svg(grey, mode, width)).findall(".//{*}path")
+    paths = ElementTree.fromstring(traced(grey, mode, width)).findall(".//{*}path")
     points = np.array(
         re.findall(r"-?[\d.]+", " ".join(path.get("d") for path in paths)), float
     ).reshape(-1, 2)
@@ -117,3 +102,44 @@ def test_ordering_cuts_pen_travel_and_loses_nothing():
 
     assert travel(ordered) < travel(paths) / 10
     assert sorted(map(length_of, ordered)) == pytest.approx(sorted(map(length_of, paths)))
+
+
+@pytest.mark.parametrize("medium", samples.MEDIA)
+def test_a_plot_with_a_half_millimetre_pen_keeps_the_drawings_tone(medium):
+    ink = instant(samples.photo("astronaut"), samples.starter(medium))
+    plotted = F.avg_pool2d(torch.tensor(ink_of(traced(1 - ink), (2048, 2048)))[None], 4)[0]
+    # In patches of 6 mm.
+    error = F.avg_pool2d((plotted - ink)[None], 16).abs().mean()
+    assert error < 0.25 * ink.mean()
+
+
+@pytest.mark.parametrize("pen", [0.3, 0.5, 1.2])
+def test_each_tone_is_hatched_to_its_own_darkness_in_a_layer_of_its_own(pen):
+    tones, grey = (0.2, 0.4, 0.55, 0.8, 1), torch.ones(400, 700)
+    for index, tone in enumerate(tones):
+        grey[100:300, 50 + 120 * index : 150 + 120 * index] = 1 - tone
+    svg = traced(grey, pen_mm=pen)
+    ink = ink_of(svg, (1600, 2800))
+    for index, tone in enumerate(tones):
+        patch = ink[440:1160, 240 + 480 * index : 560 + 480 * index]
+        assert patch.mean() == pytest.approx(tone, abs=0.06)
+    assert ink[:390].max() == ink[1210:].max() == 0
+    lines, hatching = ElementTree.fromstring(svg)
+    assert len(lines) < 25 < len(hatching)
+    assert not len(ElementTree.fromstring(traced(grey, pen_mm=pen, hatched=False))[1])
+
+
+def test_a_ring_is_round_and_a_box_has_corners_when_enlarged():
+    turn = np.linspace(0, 2 * np.pi, 13)
+    ring = 50 + 40 * np.stack([np.cos(turn), np.sin(turn)], 1)
+    box = np.array([[35.0, 35], [65, 35], [65, 65], [35, 65]])
+    paths = "".join(f'<path d="{data}"/>' for data in path_data([ring, box]))
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 100 100" fill="none" '
+        f'stroke="black" stroke-width=".2">{paths}</svg>'
+    )
+    y, x = np.nonzero(ink_of(svg.encode(), (1000, 1000)) > 0.5)
+    radii = np.hypot(y - 500, x - 500)
+    # Straight steps would dip by 14.
+    assert np.abs(radii[(radii > 300) & (x < 800)] - 400).max() < 3
+    assert np.abs(np.maximum(abs(y - 500), abs(x - 500))[radii < 300] - 150).max() < 3

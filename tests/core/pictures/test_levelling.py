@@ -98,3 +98,8 @@ def test_a_scan_gives_the_clean_drawing(scan):
 
 def test_faint_pencil_is_strengthened_but_stays_faint():
     assert 0.3 < measure_strokes(level_paper(ruled(3, 0.08))).tone < 0.45
+
+
+def test_shading_that_runs_off_a_clean_page_is_no_shadow():
+    shaded = DRAWING * (1 - 0.5 * torch.sigmoid((170 - torch.hypot(Y - 480, X - 400)) / 10))
+    assert (levelled(shaded) - shaded).abs().mean() < 0.005

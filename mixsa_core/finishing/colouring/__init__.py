@@ -1,0 +1,1 @@
+"""Colouring pages, and books of them."""

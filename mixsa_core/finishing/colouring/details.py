@@ -1,0 +1,56 @@
+"""Choosing the strokes that make a page recognisable: features and folds, and no texture."""
+
+from __future__ import annotations
+
+import numpy as np
+from torch import Tensor
+
+from ...pictures.filters import blurred, depth, ramp
+from ..vector.paths import Path, joined, means_under, stamp
+
+# The share of the pixels that lines take, within this many, in an eye and in fur or grass.
+CROWD_SIGMA, SPARSE, CROWDED = 22, 0.045, 0.095
+# A stroke that is this many pixels long gains no more by its length.
+LONG = 70
+# From a loose end: the pixels that give its heading, that clear its own ink, and the ways to look.
+HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
+
+
+def worth_of(strokes: list[Path], middle: Tensor, contrast: Tensor) -> np.ndarray:
+    """From 0 to 1 for strokes with a point in each pixel. Long, lone, clear ones are the best."""
+    points, ends = joined(strokes)
+    solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE)
+    clarity, alone = (means_under(each, points, ends) for each in (contrast, solitude))
+    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1)
+    return np.asarray(np.sqrt(length) * (0.12 + 0.88 * clarity) * (0.4 + 0.6 * alone))
+
+
+def spaced(strokes: list[Path], walls: Tensor, spacing: float, shortest: float) -> list[Path]:
+    """In their order, the stretches of each that do not run beside a wall or an earlier one."""
+    taken, kept = (depth(~walls) < spacing).byte().numpy(), []
+    overlap = round(spacing)
+    for stroke in strokes:
+        x, y = stroke.astype(int).T
+        runs = np.flatnonzero(np.diff(taken[y, x] == 0, prepend=False, append=False))
+        for start, stop in runs.reshape(-1, 2).tolist():
+            if stop - start >= shortest:  # It may go on to meet the line that it ends at.
+                kept.append(stroke[max(0, start - overlap) : stop + overlap])
+                stamp(taken, kept[-1:], 2 * overlap + 1)
+    return kept
+
+
+def bridges(strokes: list[Path], lines: Tensor, reach: float) -> list[Path]:
+    """A straight link from each loose end to the nearest of the lines that lies ahead of it."""
+    ends = [
+        s[[i, j]] for s in strokes if len(s) > HEADING for i, j in ((0, HEADING), (-1, -HEADING))
+    ]
+    steps = np.arange(CLEAR, reach + CLEAR + 1)
+    if not ends or reach == 0:
+        return []
+    tips, behind = np.array(ends).transpose(1, 0, 2)
+    angles = np.arctan2(*(tips - behind).T[::-1])[:, None, None] + np.array(TURNS)
+    ways = np.stack([np.cos(angles), np.sin(angles)], -1) * steps[:, None, None]
+    ahead = (tips[:, None, None] + ways).reshape(len(tips), -1, 2)
+    x, y = ahead.astype(int).clip(0, np.array(lines.shape[::-1]) - 1).transpose(2, 0, 1)
+    hits = lines.numpy()[y, x]
+    return list(np.stack([tips, ahead[np.arange(len(tips)), hits.argmax(1)]], 1)[hits.any(1)])

@@ -1,0 +1,165 @@
+"""Dividing a picture into regions, whose borders are closed whatever its lines are."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...pictures.filters import (
+    blurred,
+    closed,
+    depth,
+    median,
+    opencv,
+    peak_within,
+    pieces,
+    ramp,
+    steepness,
+    thinned,
+)
+from ...pictures.tensors import to_grey
+
+# Pixels between the seeds of the first, fine division.
+SEED_SPACING = 12
+HUE = 2.0
+# Between regions of one colour a border counts for the first, and from the second apart in full.
+SAME_COLOUR, OTHER_COLOUR = 0.45, 0.3
+# How many pixels a subject's border may move, and how strong it has to be on average.
+SNAP, LEAST_SUPPORT = 10, 0.45
+
+
+def flat_colours(photo: Tensor) -> Tensor:
+    """One image without its texture, as [3, height, width] in which distance is difference."""
+    cv2 = opencv()
+    lab = torch.from_numpy(cv2.cvtColor(photo[0].contiguous().numpy(), cv2.COLOR_RGB2Lab))
+    # Light and shade change a surface's lightness, and hardly its hue.
+    channels = (lab[..., 0] / 100, lab[..., 1] / 160 + 0.5, lab[..., 2] / 160 + 0.5)
+    weights = (1, HUE * 1.6, HUE * 1.6)
+    return torch.stack(
+        [w * blurred(median(c, 13), 2) for c, w in zip(channels, weights, strict=True)]
+    )
+
+
+def colour_edges(colours: Tensor) -> Tensor:
+    """From 0 to 1."""
+    return ramp(steepness(colours), 0.004, 0.036)
+
+
+def own_ink(photo: Tensor) -> Tensor:
+    """From 0 to 1, on an illustration's own lines, which `flat_colours` wipes out."""
+    grey = blurred(to_grey(photo)[0], 0.7)
+    return ramp(closed(grey, 9) - grey, 0.35, 0.55)
+
+
+def snapped(subject: Tensor, edges: Tensor) -> Tensor:
+    """A soft mask as a hard one whose border runs along the edges. All, if it follows none."""
+    from skimage.segmentation import watershed
+
+    marked = blurred(subject, 3) > 0.5
+    inner, outer = depth(marked) > SNAP, (depth(~marked) > SNAP) & (subject < 0.3)
+    seeds = (inner | thinned(marked)) * 1 + outer * 2
+    if not (marked.any() and outer.any()):
+        return torch.ones_like(marked)
+    inside = torch.from_numpy(watershed(edges.numpy(), seeds.numpy())) == 1
+    inside = blurred(inside.float(), 2.5) > 0.5
+    followed = peak_within(edges, 2)[borders_of(inside)].mean() > LEAST_SUPPORT
+    return inside if followed else torch.ones_like(marked)
+
+
+def regions_of(
+    edges: Tensor, subject: Tensor, least: Tensor, colours: Tensor | None, narrowest: Tensor
+) -> Tensor:
+    """Numbers from 1. A border stays if it is the subject's, or as strong as `least` on average."""
+    fine = _flooded(edges, _seeds(edges), subject)
+    merged = _merged(fine, edges / least, subject, colours)
+    # A region with no room for a crayon gets no seed, and goes to its neighbours.
+    roomy = (
+        torch.zeros(int(merged.max()) + 1).scatter_reduce_(
+            0, merged.flatten(), (depth(~borders_of(merged)) / narrowest).flatten(), "amax"
+        )
+        > 0.5
+    )
+    return _merged(
+        _flooded(edges, merged * roomy[merged], subject), edges / least, subject, colours
+    )
+
+
+def borders_of(regions: Tensor) -> Tensor:
+    borders = torch.zeros_like(regions, dtype=torch.bool)
+    for axis in (0, 1):
+        changes, length = regions.diff(dim=axis) != 0, regions.shape[axis] - 1
+        for start in (0, 1):
+            borders.narrow(axis, start, length).logical_or_(changes)
+    return borders
+
+
+def _seeds(edges: Tensor) -> Tensor:
+    calm = -blurred(edges, 2) + 1e-4 * depth(edges < 0.3)
+    return pieces(calm == peak_within(calm, SEED_SPACING // 3))
+
+
+def _flooded(edges: Tensor, seeds: Tensor, subject: Tensor) -> Tensor:
+    """Each seed grows until it meets another on an edge. None crosses the subject's border."""
+    from skimage.segmentation import watershed
+
+    regions = torch.zeros_like(seeds)
+    for part in (subject, ~subject):
+        grown = torch.from_numpy(
+            watershed(edges.numpy(), (seeds * part).numpy(), mask=part.numpy())
+        )
+        unreached = pieces(part & (grown == 0), neighbours=4)
+        grown = grown.where(unreached == 0, unreached + grown.max())
+        regions = regions.where(~part, grown + regions.max())
+    return regions.unique(return_inverse=True)[1] + 1
+
+
+def _merged(regions: Tensor, strength: Tensor, subject: Tensor, colours: Tensor | None) -> Tensor:
+    """Takes away borders whose mean strength is under 1, the weakest first."""
+    from skimage.graph import RAG, merge_hierarchical
+
+    # Each region's area, and the sums of its colours.
+    numbers, layers = (
+        regions.flatten(),
+        [torch.ones(regions.shape), *(() if colours is None else colours)],
+    )
+    sums = torch.stack([numbers.bincount(layer.flatten()) for layer in layers], 1).numpy()
+
+    def border(one: np.ndarray, other: np.ndarray, total: float, length: float) -> dict[str, float]:
+        apart = math.dist(one[1:] / one[0], other[1:] / other[0]) / OTHER_COLOUR
+        share = 1 if colours is None else SAME_COLOUR + (1 - SAME_COLOUR) * min(apart, 1)
+        return {"weight": share * total / length, "total": total, "length": length}
+
+    def absorb(_: Any, gone: int, kept: int) -> None:
+        sums[kept] += sums[gone]
+
+    def joint(graph: Any, gone: int, kept: int, neighbour: int) -> dict[str, float]:
+        both = [graph[each][neighbour] for each in (gone, kept) if neighbour in graph[each]]
+        total, length = (sum(edge[name] for edge in both) for name in ("total", "length"))
+        return border(sums[kept], sums[neighbour], total, length)
+
+    graph = RAG()
+    graph.add_nodes_from((number, {"labels": [number]}) for number in regions.unique().tolist())
+    for *pair, total, length in _contacts(regions, strength, subject).tolist():
+        one, other = map(int, pair)
+        graph.add_edge(one, other, **border(sums[one], sums[other], total, length))
+    merged = merge_hierarchical(regions.numpy(), graph, 1, False, True, absorb, joint)
+    return torch.from_numpy(merged).long() + 1
+
+
+def _contacts(regions: Tensor, strength: Tensor, subject: Tensor) -> np.ndarray:
+    """Each two regions that touch on one side of the subject's border, with strength and length."""
+    rows = []
+    for numbers, values, inside in (
+        (regions, strength, subject),
+        (regions.T, strength.T, subject.T),
+    ):
+        touch = (numbers[1:] != numbers[:-1]) & (inside[1:] == inside[:-1])
+        pair = torch.stack([numbers[1:][touch], numbers[:-1][touch]]).sort(0).values
+        rows.append((pair[0] * 2**24 + pair[1], values[1:].maximum(values[:-1])[touch]))
+    keys, which = torch.cat([key for key, _ in rows]).unique(return_inverse=True)
+    totals = which.bincount(torch.cat([value for _, value in rows]))
+    return np.stack([keys // 2**24, keys % 2**24, totals, which.bincount()], 1, dtype=float)

@@ -1,0 +1,58 @@
+"""A folder of photos as a colouring book, a page at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image, ImageOps
+from torch import Tensor
+
+from ..errors import MixSAError
+from ..finishing.colouring.page import SIDE
+from ..pictures.files import to_pillow
+from ..pictures.reading import from_pillow, read_picture
+from ..pictures.sheet import labelled_grid
+from ..pictures.tensors import resize, scaled, size_of
+from .batches import Over, groups_of
+from .listing import Entry, require_entries
+from .reading_ahead import blaming_the_file, file_of, passing_over, read_ahead
+
+SHOWN, COLUMNS, CELL = 6, 3, (420, 420)
+
+
+@dataclass
+class Book:
+    photos: Path
+    origin: str
+    passed_over: dict[str, str] = field(default_factory=dict)
+    _shown: list[Image.Image] = field(default_factory=list)
+
+    def pages(self, draw: Callable[[Tensor], Tensor], over: Over = iter) -> Iterator[Image.Image]:
+        entries = require_entries(self.photos, self.origin)
+        with closing(read_ahead(self._read, entries)) as readings:
+            for entry in over(entries):
+                with passing_over(entry.source, self.passed_over):
+                    page = to_pillow(draw(next(readings).result()))
+                    if len(self._shown) < SHOWN:
+                        self._shown.append(ImageOps.pad(page, CELL, Image.Resampling.BOX, 255))
+                    yield page
+        if len(self.passed_over) == len(entries):
+            name, cause = next(iter(self.passed_over.items()))
+            raise MixSAError(f"None of the {len(entries)} files gave a page. {name}: {cause}")
+
+    def preview(self) -> Tensor:
+        """The first pages, as one image."""
+        rows = groups_of(self._shown, COLUMNS)
+        return from_pillow(labelled_grid(rows, [""] * len(rows[0])))
+
+    def _read(self, entry: Entry) -> Tensor:
+        with blaming_the_file():
+            photo = read_picture(file_of(self.photos, entry))
+        # With pixels to spare for a crop.
+        return resize(
+            photo, scaled(size_of(photo), min(1, 2 * SIDE / math.sqrt(photo[0, ..., 0].numel())))
+        )
