@@ -97,16 +97,15 @@ def in_pen_order(paths: Sequence[Path]) -> list[Path]:
     points, stops = joined(paths)
     ends = points[np.stack([np.r_[0, stops[:-1]], stops - 1], 1).ravel()]
     # Asked all at once, which answers most of the questions to come.
-    near = KDTree(ends).query(ends, min(12, len(ends)))[1].tolist()
-    drawn = bytearray(len(paths))
-    waiting, tree = np.arange(len(ends)), KDTree(ends)
+    waiting, tree, drawn = np.arange(len(ends)), KDTree(ends), bytearray(len(paths))
+    near = tree.query(ends, min(16, len(ends)), workers=-1)[1]
 
     def farther(pen: Path, left: int) -> int:
         nonlocal waiting, tree
         if len(waiting) > 3 * left:  # Drawn ends would slow every search.
             waiting = waiting[np.frombuffer(drawn, bool)[waiting // 2] == 0]
             tree = KDTree(ends[waiting])
-        count = 16
+        count = 48
         while True:
             for end in waiting[tree.query(pen, min(count, len(waiting)))[1]].tolist():
                 if not drawn[end >> 1]:
@@ -117,6 +116,10 @@ def in_pen_order(paths: Sequence[Path]) -> list[Path]:
     for left in reversed(range(len(paths))):
         drawn[end >> 1] = True
         ordered.append(paths[end >> 1][::-1] if end & 1 else paths[end >> 1])
-        found = next((other for other in near[end ^ 1] if not drawn[other >> 1]), None)
-        end = farther(ends[end ^ 1], left) if found is None and left else found or 0
+        for other in near[end ^ 1].tolist():
+            if not drawn[other >> 1]:
+                end = other
+                break
+        else:
+            end = farther(ends[end ^ 1], left) if left else 0
     return ordered

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,15 +46,16 @@ def plot_of(grey: Tensor, pen: float, hatched: bool = True) -> Plot:
     size = (grey.shape[0], grey.shape[1])
     zoom = min(TRIAL_PEN / pen, LARGEST_TRIAL / max(size))
     trial = _Trial(rescaled(marks.ink, scaled(size, zoom)), zoom, zoom * pen)
-    lines = trial.affordable(lines_of(marks, pen))
     solids = rescaled(marks.solids.float(), trial.size) > 0.5
-    lines += trial.rings(solids, range(1))
+    lines, borders = lines_of(marks, pen), trial.rings(solids, range(1))
     if not hatched:
-        return Plot(lines, [])
+        return Plot(lines + borders, [])
+    lines, cover = trial.affordable(lines)
     # Ink wider than the pen is followed round, since hatching would cross it in tiny dashes.
     bold = wider_than(trial.ink > BLACK * 0.8, 1.7 * trial.pen) & ~solids
     fills = trial.rings(solids, range(1, RINGS)) + trial.rings(bold, range(RINGS))
-    return Plot(lines, fills + trial.hatching(lines + fills))
+    cover = (cover + trial.cover(borders + fills) * (1 - cover)).clamp_(max=1)
+    return Plot(lines + borders, fills + trial.hatching(cover))
 
 
 def lines_of(marks: Marks, pen: float) -> list[Path]:
@@ -80,12 +80,12 @@ class _Trial:
     def size(self) -> Size:
         return self.ink.shape[0], self.ink.shape[1]
 
-    def affordable(self, lines: list[Path]) -> list[Path]:
-        """Thins out lines that lie closer than this pen can draw them. Short ones go first."""
-        wanted = self._coarse(self.ink)
+    def affordable(self, lines: list[Path]) -> tuple[list[Path], Tensor]:
+        """With their cover. Where they lie closer than this pen can draw, short ones go first."""
+        wanted, cover = self._coarse(self.ink), self.cover(lines)
         for longest in (5, 10, 20, 40, 80):
-            excess = blurred(self._cover(lines) - wanted, GLANCE)
-            if not lines or excess.max() < TOO_DARK:
+            excess = blurred(cover - wanted, GLANCE)
+            if not lines or (excess > TOO_DARK).sum() <= 0.01 * cover.sum():
                 break
             points, ends = joined(lines)
             points, starts = points * self._coarseness * self.zoom, np.r_[0, ends[:-1]]
@@ -94,10 +94,13 @@ class _Trial:
             # Every other one, lest a whole patch go blank.
             doomed = crowded & (np.hypot(*spans.T) < longest) & (crowded.cumsum() % 2 == 0)
             lines = [line for line, goes in zip(lines, doomed, strict=True) if not goes]
-        return lines
+            cover = self.cover(lines)
+        return lines, cover
 
     def rings(self, shapes: Tensor, numbers: range) -> list[Path]:
         """Paths that run round inside the shapes, the first along their edge."""
+        if not shapes.any():
+            return []
         cv2, inward, found = opencv(), inward_of(shapes), []
         for number in numbers:
             inside = (inward > (0.5 + 0.9 * number) * self.pen).byte().numpy()
@@ -106,8 +109,8 @@ class _Trial:
         paths = smoothed(moved(found, 1 / self.zoom, 0.5 / self.zoom), passes=8)
         return simplified(paths, self.pen / self.zoom / 6)
 
-    def hatching(self, drawn: list[Path]) -> list[Path]:
-        wanted, cover = self._coarse(self.ink), self._cover(drawn)
+    def hatching(self, cover: Tensor) -> list[Path]:
+        wanted = self._coarse(self.ink)
         # Tone is averaged within the shaded parts only, so that no stroke strays onto bare paper.
         closed = filled_within(wanted, 1)
         shaded = wider_than(closed > PALEST, 4) & (depth(wanted < PALEST) < 2)
@@ -128,7 +131,8 @@ class _Trial:
     def _coarse(self, values: Tensor) -> Tensor:
         return rescaled(values, scaled(self.size, self._coarseness))
 
-    def _cover(self, paths: list[Path]) -> Tensor:
-        width = 2 * math.floor(self.pen / 2) + 1
+    def cover(self, paths: list[Path]) -> Tensor:
+        """The share of each cell that they ink."""
+        width = max(1, round(self.pen))
         drawn = inked(moved(paths, self.zoom), width, self.size)
         return (self._coarse(drawn.float()) * self.pen / width).clamp_(max=1)

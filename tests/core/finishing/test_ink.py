@@ -1,5 +1,6 @@
 """Specks, blots, solids and light-on-dark, in plots and colouring pages."""
 
+import pytest
 import torch
 
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
