@@ -30,6 +30,14 @@ class NothingToDrawError(PhotoError):
     """It has no lines, or no subject."""
 
 
+def require_not_black(picture: Tensor, what: str) -> None:
+    if picture.max() == 0:
+        raise NothingToDrawError(
+            f"The {what} is all black. Load Image gives that for strokes on a transparent layer: "
+            "open the file with MixSA's Load Picture instead."
+        )
+
+
 def require_finite(values: Tensor, stage: str, cure: str = OVERFLOW) -> None:
     # The extremes carry any NaN, and need no second tensor as large as a page.
     if not torch.stack(values.aminmax()).isfinite().all():

@@ -19,7 +19,8 @@ from ..mixsa_core.diffusion.mixing import (
 from ..mixsa_core.pictures.tensors import as_masks, as_region
 from . import sockets
 from .host.inversion import Inversion
-from .host.patching import Reference, capture, mix_queries, require_own_photo
+from .host.patching import Reference, capture, mix_queries
+from .host.wiring import require_own_photo
 
 
 class CaptureRefAttention(io.ComfyNode):
@@ -122,11 +123,12 @@ class MixQueries(io.ComfyNode):
 class Options(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAMixOptions",
             display_name="Mix Options",
             category=sockets.CATEGORY,
             description="Controls that go beyond the paper. The defaults change nothing.",
+            rare=["contrast", "guidance", "start", "end", "layers", "adain"],
             inputs=[
                 io.Combo.Input(
                     "reference_queries",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import comfy.model_management
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from ..mixsa_core.errors import require_within_limits
+from ..mixsa_core.jobs.batches import fill_batch, groups_of
 from ..mixsa_core.jobs.instant import Instant, brush_for
 from ..mixsa_core.jobs.page import Page, ink_of_outline
 from ..mixsa_core.jobs.settings import WORKING_SIDE
@@ -24,17 +26,18 @@ from ..mixsa_core.pictures.tensors import (
     working_size,
 )
 from . import sockets
-from .host.progress import Progress
+from .host.progress import Progress, notify
 
 
 class BrushTransfer(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSABrushTransfer",
             display_name="Brush Transfer",
             category=sockets.CATEGORY,
             description="Redraws an outline with a drawing's own marks. It needs no checkpoint.",
+            search=["line art style", "restyle lines", "inking"],
             inputs=[
                 io.Image.Input(
                     "outline", tooltip="Lines from any pack, dark on light or light on dark."
@@ -88,9 +91,12 @@ def brush_batch(
     require_pairing(len(references), count, "references")
     references, device = opaque_rgb(references), comfy.model_management.get_torch_device()
     sketches, progress = torch.empty(count, *size, 3), Progress()
-    for index in progress.over(range(count)):
-        if index < len(references):
-            brush = brush_for(references[index, None], side, "scale", device)
-            instant = Instant(brush, detector, zeta, beta, over=progress.over)
-        sketches[index] = instant.draw(page(index), size)[..., None]
+
+    def draw(index: int) -> Tensor:
+        brush = brush_for(references[index % len(references), None], side, "scale", device)
+        instant = Instant(brush, detector, zeta, beta, over=progress.over)
+        return instant.draw(page(index), size)[..., None]
+
+    singly = progress.over(groups_of(range(count), 1))
+    notify(fill_batch(sketches, singly, lambda index: partial(draw, index), blank=1))
     return sketches

@@ -76,11 +76,13 @@ def _page(sketch: Tensor, photo: Tensor | None, design: Design, foreground: str)
 class ColouringPage(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAColouringPage",
             display_name="Colouring Page",
             category=sockets.FINISHING,
             description="Redraws a sketch as closed shapes in black lines, at print size.",
+            search=["coloring page", "coloring"],
+            rare=["dpi", "speck_mm", "gap_mm", "foreground"],
             inputs=[
                 io.Image.Input("image", tooltip="A sketch or a scan, on any paper."),
                 _paper(),
@@ -126,11 +128,13 @@ class ColouringPage(io.ComfyNode):
 class ColouringBook(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAColouringBook",
             display_name="Colouring Book",
             category=sockets.FINISHING,
             description="Makes one PDF with a colouring page for each photo in a folder.",
+            search=["coloring book", "coloring", "pdf"],
+            rare=["detector", "foreground"],
             is_output_node=True,
             inputs=[
                 sockets.input_folder(),

@@ -17,8 +17,9 @@ from ..mixsa_core.pictures.sheet import labelled_grid, parse_fractions
 from . import sockets
 from .host.diffusion import decode_grey, sample
 from .host.inversion import Inversion
-from .host.patching import Reference, mix_queries, require_own_photo, require_own_start
+from .host.patching import Reference, mix_queries
 from .host.progress import Progress
+from .host.wiring import require_own_photo, require_own_start
 
 
 class ContactSheet(io.ComfyNode):

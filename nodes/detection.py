@@ -29,11 +29,13 @@ from .host.progress import notify, tracked
 class EdgeInit(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAEdgeInit",
             display_name="Edge Init",
             category=sockets.STAGES,
             description="Draws the outline that the sketch starts from.",
+            search=["outline", "edges", "teed", "hed", "canny"],
+            rare=["resolution"],
             inputs=[
                 io.Image.Input("image", tooltip="The photo."),
                 sockets.detector(),
@@ -80,11 +82,12 @@ class EdgeInit(io.ComfyNode):
 class U2NetMask(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAU2NetMask",
             display_name="U2-Net Mask",
             category=sockets.STAGES,
             description="Finds the photo's main subject, to sketch it without its background.",
+            search=["remove background", "subject", "foreground"],
             inputs=[
                 io.Image.Input("image", tooltip="The photo."),
                 io.Combo.Input(

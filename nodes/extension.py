@@ -17,7 +17,7 @@ from . import (
     saving,
     sketch,
 )
-from .concepts import conditioning, sketches, storage, training
+from .concepts import conditioning, redrawing, sketches, storage, training
 from .host.detectors import register_model_folder
 
 NODES: list[type[io.ComfyNode]] = [
@@ -43,6 +43,7 @@ NODES: list[type[io.ComfyNode]] = [
     saving.SaveSVG,
     sketches.DrawnSketch,
     sketches.TracedSketch,
+    redrawing.RedrawSketch,
     sketches.TrainingPair,
     training.TrainConcept,
     conditioning.ConceptPrompt,

@@ -59,11 +59,12 @@ class SketchBinarize(io.ComfyNode):
 class InkLayer(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAInkLayer",
             display_name="Ink Layer",
             category=sockets.FINISHING,
             description="Lifts a sketch off its paper, as ink of one colour on transparency.",
+            search=["transparent", "alpha", "ink color"],
             inputs=[
                 io.Image.Input("image", tooltip="A sketch on white."),
                 io.String.Input(

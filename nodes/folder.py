@@ -21,7 +21,14 @@ from . import sockets
 from .host.folders import input_folder_of, output_folder_of
 from .host.graph import describe_input
 from .host.models import fingerprint, weights_digest
-from .sketch import CHECKPOINT_INPUTS, LazyCheckpoint, progress_for, sketch_inputs, sketcher_for
+from .sketch import (
+    CHECKPOINT_INPUTS,
+    RARE_INPUTS,
+    LazyCheckpoint,
+    progress_for,
+    sketch_inputs,
+    sketcher_for,
+)
 
 # One size for every worker, since collectors join the workers' images into a batch.
 PREVIEW_SIZE = (256, 256)
@@ -31,11 +38,13 @@ EVERY = "every one for each photo"
 class SketchFolder(LazyCheckpoint, io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSASketchFolder",
             display_name="MixSA Sketch Folder",
             category=sockets.CATEGORY,
             description="Sketches every picture in a folder. Queue it again to resume.",
+            search=["dataset", "training set", "controlnet pairs", "batch", "line art folder"],
+            rare=[*RARE_INPUTS, "shard_index", "shard_count", "references"],
             is_output_node=True,
             inputs=[
                 *sketch_inputs(

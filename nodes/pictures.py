@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import shutil
 from pathlib import Path
 
 import folder_paths
@@ -13,7 +12,7 @@ from torch import Tensor
 
 from ..mixsa_core.errors import MixSAError, require_within_limits
 from ..mixsa_core.jobs.stamps import file_digest
-from ..mixsa_core.pictures.files import inside, written_whole
+from ..mixsa_core.pictures.files import write_whole
 from ..mixsa_core.pictures.levelling import fitted_like, prepare_drawing
 from ..mixsa_core.pictures.reading import read_layer
 from ..mixsa_core.pictures.tensors import (
@@ -26,20 +25,20 @@ from ..mixsa_core.pictures.tensors import (
     working_size,
 )
 from . import sockets
+from .host import mask_editor
+from .host.folders import input_file_of
 
 STARTERS = Path(__file__).resolve().parent.parent / "workflows" / "starters"
 STARTERS_FOLDER = "mixsa"
-MASK_EDITOR = "clipspace-"
 
 
 def install_starters() -> None:
     """The page previews only what is in the input folder. A file that is there is left alone."""
     folder = Path(folder_paths.get_input_directory(), STARTERS_FOLDER)
     try:
-        for file in STARTERS.iterdir():
-            if not (folder / file.name).exists():
-                with written_whole(folder / file.name) as partial:
-                    shutil.copyfile(file, partial)
+        for file in STARTERS.rglob("*.*"):
+            if not (copy := folder / file.relative_to(STARTERS)).exists():
+                write_whole(copy, file.read_bytes())
     except OSError as error:  # A read-only input folder must not keep the nodes from loading.
         logging.warning("MixSA could not copy its starter pictures: %s", error)
 
@@ -49,13 +48,16 @@ class LoadPicture(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         folder = Path(folder_paths.get_input_directory())
         names = [file.name for file in folder.glob("*") if file.is_file()]
-        names += [f"{STARTERS_FOLDER}/{file.name}" for file in folder.glob(f"{STARTERS_FOLDER}/*")]
-        return io.Schema(
+        names += [
+            f.relative_to(folder).as_posix() for f in folder.glob(f"{STARTERS_FOLDER}/**/*.*")
+        ]
+        return sockets.schema(
             node_id="MixSALoadPicture",
             display_name="Load Picture",
             category=sockets.CATEGORY,
             description="Like Load Image, but lays transparency on white, and reads 16-bit scans, "
             "colour profiles and HEIC.",
+            search=["load image", "heic", "paint mask"],
             inputs=[
                 io.Combo.Input(
                     "image",
@@ -73,28 +75,26 @@ class LoadPicture(io.ComfyNode):
     @classmethod
     def validate_inputs(cls, image: str) -> bool | str:
         try:
-            return _locate(image).is_file() or f"There is no {image}. Choose or upload a picture."
+            return (
+                input_file_of(image).is_file()
+                or f"There is no {image}. Choose or upload a picture."
+            )
         except MixSAError as error:
             return str(error)
 
     @classmethod
     def fingerprint_inputs(cls, image: str) -> str:
-        return file_digest(_locate(image))
+        return file_digest(input_file_of(image))
 
     @classmethod
     def execute(cls, image: str) -> io.NodeOutput:
-        file = _locate(image)
+        file = input_file_of(image)
         layer = read_layer(file)
         if layer.shape[-1] < 4:
             return io.NodeOutput(opaque_rgb(layer), torch.zeros(1, *NO_MASK))
         # The mask editor keeps its paint in the alpha of a copy, under which the photo is whole.
-        is_painted = file.name.startswith(MASK_EDITOR)
+        is_painted = file.name.startswith(mask_editor.PREFIX)
         return io.NodeOutput(opaque_rgb(layer[..., :3] if is_painted else layer), 1 - layer[..., 3])
-
-
-def _locate(annotated_name: str) -> Path:
-    name, folder = folder_paths.annotated_filepath(annotated_name)
-    return inside(Path(folder or folder_paths.get_input_directory()), name)
 
 
 class PreparePhoto(io.ComfyNode):

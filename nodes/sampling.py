@@ -14,9 +14,9 @@ from ..mixsa_core.errors import MAX_STEPS
 from . import sockets
 from .host.diffusion import invert, sample
 from .host.inversion import Conditioning, Inversion
-from .host.patching import require_own_start
 from .host.progress import Progress
 from .host.room import CPU
+from .host.wiring import require_own_start
 
 PAPER_GUIDANCE = 7.5
 
@@ -24,12 +24,14 @@ PAPER_GUIDANCE = 7.5
 class DDIMInvert(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSADDIMInvert",
             display_name="DDIM Invert",
             category=sockets.STAGES,
             description="Finds the noise that a picture comes from, and records what "
             "self-attention sees on the way.",
+            search=["unsample", "inversion"],
+            rare=["solver"],
             inputs=[
                 io.Model.Input("model", tooltip="An SD1.x model, from before Mix Queries."),
                 io.Conditioning.Input("conditioning", tooltip="The paper uses an empty prompt."),
@@ -91,11 +93,12 @@ class DDIMInvert(io.ComfyNode):
 class Sampler(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSASampler",
             display_name="MixSA Sampler",
             category=sockets.STAGES,
             description="Draws the sketch, starting from the outline's noise.",
+            rare=["cfg", "check_wiring"],
             inputs=[
                 io.Model.Input("model", tooltip="From Mix Queries."),
                 sockets.InversionType.Input("inversion", tooltip="The outline's inversion."),

@@ -14,20 +14,22 @@ from ..mixsa_core.pictures.files import to_pillow
 from ..mixsa_core.pictures.tensors import opaque_rgb, size_of, to_grey
 from . import sockets
 from .host.outputs import name_of, numbered_file, require_prefix
-from .host.progress import cancellable, notify, tracked
+from .host.progress import cancellable, notify, show, tracked
 
 WIDTH_MM = 190.0
 NO_SHEET = "none"
+LOAD_PICTURE = "If it is a transparent layer, open it with Load Picture."
 
 
 class SaveSVG(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSASaveSVG",
             display_name="Save Sketch SVG",
             category=sockets.FINISHING,
             description="Traces a sketch for a pen plotter, a laser or a vector program.",
+            search=["plotter", "pen plot", "axidraw", "laser", "vectorize", "hatching"],
             is_output_node=True,
             inputs=[
                 io.Image.Input("image", tooltip="A sketch or a scan, on any paper."),
@@ -87,18 +89,21 @@ class SaveSVG(io.ComfyNode):
                 file.write_bytes(document)
             files.append(saved)
             if b'd="M' not in document:
-                notify(f"Picture {number} has no ink to trace, so {saved.filename} is blank.")
+                notify(
+                    f"Picture {number} has no ink to trace, so its file is blank. {LOAD_PICTURE}"
+                )
         return io.NodeOutput(ui=ui.SavedImages(files))
 
 
 class SavePDF(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSASavePDF",
             display_name="Save Pages as PDF",
             category=sockets.FINISHING,
             description="Saves pictures as the pages of one PDF, losslessly and at true size.",
+            search=["print", "book"],
             is_output_node=True,
             is_input_list=True,
             inputs=[
@@ -118,4 +123,5 @@ class SavePDF(io.ComfyNode):
         prefix, size = require_prefix(filename_prefix[0]), size_of(images[0])
         with numbered_file(prefix, ".pdf", size) as (file, saved):
             write_pdf(file, pages, dpi[0])
+        show(name_of(saved))
         return io.NodeOutput(name_of(saved), ui={"text": [name_of(saved)], "files": [saved]})

@@ -20,6 +20,14 @@ from .host.diffuser import Checkpoint, Diffuser
 from .host.progress import Progress, notify
 
 CHECKPOINT_INPUTS = ("model", "clip", "vae")
+RARE_INPUTS = (
+    "match_strokes",
+    "edge_threshold",
+    "size",
+    "page_size",
+    "reference_fit",
+    "level_reference",
+)
 UNUSED = "The instant preset does not load it."
 
 
@@ -111,11 +119,13 @@ class LazyCheckpoint:
 class Sketch(LazyCheckpoint, io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSASketch",
             display_name="MixSA Sketch",
             category=sockets.CATEGORY,
             description="Draws a photo in the strokes of a reference drawing.",
+            search=["sketch", "line art", "lineart", "photo to drawing", "pencil", "ink", "style"],
+            rare=RARE_INPUTS,
             inputs=[
                 *sketch_inputs(io.Image.Input("image", tooltip="A photo, or a batch of frames.")),
                 io.Image.Input(

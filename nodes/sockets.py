@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from comfy_api.latest import io
 
 from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
@@ -19,6 +22,16 @@ ALWAYS_CHANGED = float("nan")
 InversionType = io.Custom("MIXSA_INVERSION")
 ReferenceType = io.Custom("MIXSA_REFERENCE")
 OptionsType = io.Custom("MIXSA_OPTIONS")
+
+
+def schema(search: Sequence[str] = (), rare: Sequence[str] = (), **fields: Any) -> io.Schema:
+    """With words that find the node, and inputs to fold away. Older hosts ignore both."""
+    made = io.Schema(**fields)
+    made.search_aliases = list(search)
+    inputs = {each.id: each for each in made.inputs}
+    for name in rare:
+        inputs[name].extra_dict["advanced"] = True
+    return made
 
 
 def fraction(name: str, default: float, tooltip: str, optional: bool = False) -> io.Input:

@@ -1,6 +1,8 @@
 """Wires the nodes in this process, as a graph would."""
 
+import json
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import comfy.model_base
 import comfy.model_patcher
@@ -17,6 +19,7 @@ from comfyui_mixsa.nodes.sketch import Sketch
 from tools import samples
 from tools.harness.server import use_miniature
 from tools.miniature import model as miniature
+from tools.workflows.files import WORKFLOWS
 
 
 def prompt(seed, length=4):
@@ -132,6 +135,7 @@ class Rig:
         return sampled[0]["samples"]
 
 
+RELEASED = Path(__file__).with_name("workflows") / "released"
 SMALL = {
     "MixSASketch": {"size": 64, "preset": "fast"},
     "MixSASketchFolder": {"size": 64, "preset": "fast"},
@@ -147,8 +151,13 @@ SMALL = {
 }
 
 
-def with_pictures(server, name, smaller):
-    """A shipped workflow with pictures chosen, and the values in `smaller` set by node class."""
+def released(name):
+    """A template of release 0.1.0, as a user's saved copy has it."""
+    return json.loads((RELEASED / "workflows" / f"{name}.api.json").read_bytes())
+
+
+def with_pictures(server, name, smaller, old=False):
+    """A template, perhaps a retired one, with small pictures, and `smaller` set by node class."""
     pictures = {
         "photo.png": samples.photo("coffee", (100, 151)),
         "other.png": samples.photo("camera", (100, 151)),
@@ -156,7 +165,7 @@ def with_pictures(server, name, smaller):
     }
     for file, picture in pictures.items():
         to_pillow(picture[0]).save(server.input / file)
-    graph = shipped(name)
+    graph = shipped(name) if name in WORKFLOWS and not old else released(name)
     for node in graph.values():
         node["inputs"].update(smaller.get(node["class_type"], {}))
         if node["class_type"] == "MixSALoadPicture":
@@ -171,11 +180,11 @@ def with_pictures(server, name, smaller):
     return graph
 
 
-def on_the_miniature(server, name):
-    graph = with_pictures(server, name, SMALL)
+def on_the_miniature(server, name, old=False):
+    graph = with_pictures(server, name, SMALL, old)
     if name == "mixsa_instant":
         set_inputs(graph, "MixSA Sketch", preset="instant")
-    elif name != "mixsa_brush_transfer":
+    else:
         use_miniature(graph)
     if "concept" in name:
         loader = node_id(graph, "Checkpoint")

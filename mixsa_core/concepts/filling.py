@@ -39,8 +39,8 @@ def filled(contour: Tensor) -> Tensor:
     inside = (np.nan_to_num(crossed, posinf=1) % 2 == 1)[owners]
     if not inside.any():
         raise MixSAError(
-            "The contour encloses nothing, so it cannot be filled. Close its gaps, or "
-            "connect a mask."
+            "The contour encloses nothing, so it cannot be filled. Close its gaps in "
+            "black, or connect a mask to Dual Sketch."
         )
     return torch.from_numpy(inside) | contour
 

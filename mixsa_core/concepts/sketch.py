@@ -97,12 +97,16 @@ def from_drawings(
 def from_lines(lines: Tensor, mask: Tensor) -> DualSketch:
     """The mask's border is the contour, and the lines well inside it are the detail."""
     inside = _marked(mask)
-    radius = max(1, round(TRACED_WIDTH * max(inside.shape) / 2))
+    radius = traced_radius((inside.shape[0], inside.shape[1]))
     # It runs just inside the mask, and on along the frame, so that filling it gives the mask back.
     contour = inside & peak_within(F.pad(~inside, (1,) * 4, value=True), 2 * radius)[1:-1, 1:-1]
     return DualSketch(
         torch.stack([contour, _strokes(lines) & ~peak_within(~inside, 4 * radius), inside])
     )
+
+
+def traced_radius(size: Size) -> int:
+    return max(1, round(TRACED_WIDTH * max(size) / 2))
 
 
 def _strokes(image: Tensor) -> Tensor:

@@ -21,7 +21,7 @@ from .batches import Over, groups_of
 from .listing import Entry, require_entries
 from .reading_ahead import blaming_the_file, file_of, passing_over, read_ahead
 
-SHOWN, COLUMNS, CELL = 6, 3, (420, 420)
+SHOWN, COLUMNS, CELL = 4, 2, (420, 420)
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Book:
                 with passing_over(entry.source, self.passed_over):
                     page = to_pillow(draw(next(readings).result()))
                     if len(self._shown) < SHOWN:
-                        self._shown.append(ImageOps.pad(page, CELL, Image.Resampling.BOX, 255))
+                        self._shown.append(_thumbnail(page))
                     yield page
         if len(self.passed_over) == len(entries):
             name, cause = next(iter(self.passed_over.items()))
@@ -56,3 +56,8 @@ class Book:
         return resize(
             photo, scaled(size_of(photo), min(1, 2 * SIDE / math.sqrt(photo[0, ..., 0].numel())))
         )
+
+
+def _thumbnail(page: Image.Image) -> Image.Image:
+    drawn = ImageOps.expand(page.crop(ImageOps.invert(page).getbbox()), 40, 255)
+    return ImageOps.pad(drawn, CELL, Image.Resampling.BOX, 255)

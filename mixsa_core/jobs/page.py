@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from ..errors import MixSAError
+from ..errors import MixSAError, require_not_black
 from ..pictures.levelling import level_paper
 from ..pictures.tensors import Size, resize_masks, same_shape, size_of, to_grey
 from .tiles import Window
@@ -60,6 +60,7 @@ def window_on(window: Window, page: Size, other: Size) -> Window:
 
 def ink_of_outline(outline: Tensor, photo: Tensor | None) -> Tensor:
     """One opaque image of lines, in either polarity, as a mask of their ink."""
+    require_not_black(outline, "outline")
     if photo is not None:
         require_same_shape(outline, photo, "outline")
     return 1 - level_paper(to_grey(outline)[0])[None]

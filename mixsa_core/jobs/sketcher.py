@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..diffusion.mixing import PAPER_BETA, PAPER_ZETA, MixOptions
-from ..errors import NothingToDrawError, require_within_limits
+from ..errors import NothingToDrawError, require_not_black, require_within_limits
 from ..finishing.finish import PAPER_THRESHOLD, finish, light_finish
 from ..lines.detectors import Detector, Networks
 from ..lines.foreground import subject_masks
@@ -109,6 +109,7 @@ class Sketcher:
 
         def begin(index: int) -> Promise:
             photo, outline = opaque_rgb(photos[index, None]), paired(outlines, index)
+            require_not_black(photo, "photo")
             ink = None if outline is None else ink_of_outline(opaque_rgb(outline), photo)
             promise = self.begin(photo, ink, index, keep)
             return lambda: promise()[..., None]

@@ -11,6 +11,7 @@ from comfy_api.latest import io, ui
 from ...mixsa_core.concepts.concept import Concept, load_concept, save_concept
 from ...mixsa_core.errors import MixSAError
 from ...mixsa_core.pictures.files import inside
+from ..host.progress import show
 from . import CATEGORY, ConceptType
 
 FOLDER = "mixsa_concepts"
@@ -44,7 +45,7 @@ class SaveConcept(io.ComfyNode):
                     "name", default="concept", tooltip="If the name is taken, a number is added."
                 ),
             ],
-            outputs=[],
+            outputs=[io.String.Output(display_name="file", tooltip="Its name in Load Concept.")],
         )
 
     @classmethod
@@ -54,7 +55,8 @@ class SaveConcept(io.ComfyNode):
         stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         file = next(path for stem in stems if not (path := inside(folder, stem + SUFFIX)).exists())
         save_concept(concept, file)
-        return io.NodeOutput(ui=ui.PreviewText(file.relative_to(folder).as_posix()))
+        show(saved := file.relative_to(folder).as_posix())
+        return io.NodeOutput(saved, ui=ui.PreviewText(saved))
 
 
 class LoadConcept(io.ComfyNode):

@@ -12,6 +12,7 @@ from comfy_execution.graph_utils import ExecutionBlocker
 
 from ...mixsa_core.concepts.examples import Pair
 from ...mixsa_core.concepts.training import Recipe
+from .. import sockets
 from . import CATEGORY, ConceptType, PairsType
 from .host.learning import learn
 
@@ -29,11 +30,22 @@ def _small(name: str, tooltip: str) -> io.Input:
 class TrainConcept(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        return io.Schema(
+        return sockets.schema(
             node_id="MixSAConceptTrain",
             display_name="Train Concept",
             category=CATEGORY,
             description="Learns a token and two sketch encoders for one subject.",
+            search=["customsketching", "textual inversion"],
+            rare=[
+                "token_rate",
+                "joint_rate",
+                "micro_batch",
+                "shape_weight",
+                "regularisation_weight",
+                "checkpointing",
+                "size",
+                "seed",
+            ],
             inputs=[
                 io.Model.Input("model", tooltip="An SD1.x model. It is copied, not changed."),
                 io.Clip.Input("clip", tooltip="The checkpoint's text encoder."),

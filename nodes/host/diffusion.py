@@ -16,6 +16,7 @@ from torch import Tensor
 from ...mixsa_core.diffusion import adain, sd1
 from ...mixsa_core.diffusion.ddim import Denoiser
 from ...mixsa_core.diffusion.features import Recorder
+from ...mixsa_core.diffusion.likeness import layout_of
 from ...mixsa_core.diffusion.solvers import Solver
 from ...mixsa_core.errors import MixSAError, require_finite
 from ...mixsa_core.pictures.tensors import digest, require_pairing, to_grey
@@ -76,6 +77,7 @@ def invert(
             recorders[index].features,
             mark,
             digest(latent),
+            layout_of(latent),
             _is_blank(latent),
             solver,
             trails[index, None].to("cpu", copy=True),

@@ -1,4 +1,4 @@
-"""Folders that a workflow names, inside ComfyUI's own."""
+"""Files and folders that a workflow names, inside ComfyUI's own."""
 
 from __future__ import annotations
 
@@ -20,3 +20,8 @@ def input_folder_of(name: str) -> tuple[Path, str]:
 
 def output_folder_of(name: str) -> Path:
     return inside(Path(folder_paths.get_output_directory()), name)
+
+
+def input_file_of(annotated_name: str) -> Path:
+    name, folder = folder_paths.annotated_filepath(annotated_name)
+    return inside(Path(folder or folder_paths.get_input_directory()), name)

@@ -24,6 +24,8 @@ class Inversion:
     model_fingerprint: str
     picture: str
     """A digest of the latent that was inverted."""
+    layout: Tensor = field(repr=False)
+    """Of its first picture."""
     is_blank: bool
     solver: Solver = field(repr=False)
     trail: Tensor = field(repr=False)

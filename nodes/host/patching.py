@@ -28,6 +28,7 @@ from .models import require_same_model, require_sd1
 MIXED = "mixsa_mixed"
 SUSPENDED = "mixsa_suspended"
 ADAIN = "mixsa_adain"
+LAYOUTS = "mixsa_layouts"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Reference:
     style: Style
     model_fingerprint: str
     picture: str
+    layout: Tensor
     noise: Tensor
     """Its statistics."""
 
@@ -79,30 +81,7 @@ def capture(
         )
     style = Style(inversion.features, weight, strokes, region)
     noise = adain.statistics_of(inversion.trail[:, 0], float(inversion.sigmas[0]))
-    return Reference(style, inversion.model_fingerprint, inversion.picture, noise)
-
-
-def require_own_photo(references: tuple[Reference, ...], photo: Inversion | None) -> None:
-    if photo and photo.picture in (reference.picture for reference in references):
-        raise MixSAError(
-            "One picture is wired as both the reference and the photo. Give Capture Ref Attention "
-            "the drawing's inversion, and `photo` the photo's."
-        )
-
-
-def require_own_start(model: ModelPatcher, start: Inversion) -> None:
-    roles = model.model_options["transformer_options"].get(MIXED)
-    if not roles:
-        raise MixSAError(
-            "This model has not been through Mix Queries, so the outline would only come back. "
-            "Move the wire on `model` to Mix Queries. To restore a picture on purpose, turn "
-            "check_wiring off."
-        )
-    if role := roles.get(start.picture):
-        raise MixSAError(
-            f"The sketch would start from the {role}'s inversion. Move that wire to the outline's "
-            "DDIM Invert."
-        )
+    return Reference(style, inversion.model_fingerprint, inversion.picture, inversion.layout, noise)
 
 
 def require_unmixed(model: ModelPatcher) -> None:
@@ -145,6 +124,8 @@ def mix_queries(
     )
     roles = {reference.picture: "reference" for reference in references}
     clone = _patched(model, mixer, roles | ({photo.picture: "photo"} if photo else {}))
+    if photo:
+        clone.model_options["transformer_options"][LAYOUTS] = [references[0].layout, photo.layout]
     if options.adain:
         clone.model_options["transformer_options"][ADAIN] = adain.blended(
             [reference.noise for reference in references], [style.weight for style in mixer.styles]
@@ -165,6 +146,11 @@ def _require_matching(
     if photo is not None:
         recorded["photo"] = (photo.features.layers, photo.model_fingerprint)
     require_same_model(model, {what: mark for what, (_, mark) in recorded.items()})
+    if photo is not None and not photo.features.layers:
+        raise MixSAError(
+            "The inversion on `photo` recorded no layers, as the outline's does. Move that wire to "
+            "the photo's DDIM Invert, whose layers must be '10, 11'."
+        )
     wanted = chosen or references[0].style.features.layers
     for what, (layers, _) in recorded.items():
         if missing := sorted(set(wanted) - set(layers)):

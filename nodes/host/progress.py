@@ -54,10 +54,15 @@ def notify(note: str | None) -> None:
     if note is None:
         return
     logging.warning("MixSA: %s", note)
+    show(note)
+
+
+def show(text: str) -> None:
+    """On the running node. The page shows a node's `text` result only for its own Preview Any."""
     if running := get_executing_context():
         from server import PromptServer
 
-        PromptServer.instance.send_progress_text(note, running.node_id)
+        PromptServer.instance.send_progress_text(text, running.node_id)
 
 
 class Progress:

@@ -23,4 +23,4 @@ except ValueError as error:
     print(len(extension.NODES), "Install opencv-python-headless" in str(error))
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
-    assert done.stdout.split()[-2:] == ["25", "True"], done.stderr
+    assert done.stdout.split()[-2:] == ["29", "True"], done.stderr

@@ -1,5 +1,7 @@
 """Wires in the wrong place are named, and never give a plausible picture."""
 
+import re
+
 import comfy.model_base
 import comfy.model_management
 import comfy.model_patcher
@@ -9,8 +11,12 @@ import torch
 from comfy_api.torch_helpers import set_torch_compile_wrapper
 from comfy_execution.graph_utils import ExecutionBlocker
 
+from comfyui_mixsa.mixsa_core.concepts.sketch import DualSketch
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.attention import CaptureRefAttention, MixQueries, Options
+from comfyui_mixsa.nodes.brush import BrushTransfer
+from comfyui_mixsa.nodes.colouring import ColouringPage
+from comfyui_mixsa.nodes.concepts.redrawing import RedrawSketch
 from comfyui_mixsa.nodes.detection import U2NetMask
 from comfyui_mixsa.nodes.pictures import PrepareDrawing
 from comfyui_mixsa.nodes.sampling import DDIMInvert, Sampler
@@ -119,6 +125,20 @@ FAULTS = {
     "from the reference's inversion. Move": lambda w: Sampler.execute(w.mixed, w.drawing),
     "both the reference and the photo": lambda w: w.rig.mix(w.reference, w.drawing),
     "Move the wire on `inversion`": lambda w: CaptureRefAttention.execute(w.start),
+    "on `photo` recorded no layers, as the outline's does. Move": lambda w: w.rig.mix(
+        w.reference, w.start
+    ),
+    "photo and the reference are swapped": lambda w: Sampler.execute(
+        w.rig.mix(CaptureRefAttention.execute(w.photo)[0], w.drawing), w.start
+    ),
+    "photo is all black.*Load Picture": lambda w: w.rig.sketch(0 * DRAWING, DRAWING),
+    "outline is all black.*Load Picture": lambda w: BrushTransfer.execute(
+        0 * DRAWING, DRAWING, 0, 0
+    ),
+    "sketch is all black.*Load Picture": lambda w: ColouringPage.execute(0 * DRAWING),
+    "not on this ComfyUI. Clear": lambda w: RedrawSketch.execute(
+        DualSketch(torch.ones(3, 8, 8).bool()), "clipspace/clipspace-painted-masked-1.png [input]"
+    ),
     "drawing is blank": lambda w: w.rig.reference(torch.ones(1, 64, 64, 3)),
     "is blank": lambda w: w.rig.reference(torch.zeros(1, 64, 64, 3)),
     "Paint first": lambda w: CaptureRefAttention.execute(w.drawing, region=UNPAINTED),
@@ -131,8 +151,16 @@ FAULTS = {
 
 @pytest.mark.parametrize("message", FAULTS)
 def test_the_wire_to_move_is_named(wires, message):
-    with pytest.raises(MixSAError, match=message):
+    with pytest.raises(MixSAError, match=message) as error:
         FAULTS[message](wires)
+    # Newer pages blank out addresses, absolute paths and whatever looks like a secret.
+    assert not re.search(r"://|(^|[\s(='\"])[/~]|(token|auth|private)\s*[:=]", str(error.value))
+    assert len(str(error.value)) < 220
+
+
+def test_a_drawing_of_the_same_scene_is_no_swap(wires):
+    alike = wires.rig.reference(outline_of(face()) ** 2 * 0.9)
+    assert Sampler.execute(wires.rig.mix(alike, wires.photo), wires.start)
 
 
 def test_a_retrace_inversion_stops_a_stock_sampler_with_the_cure(rig):

@@ -3,17 +3,23 @@
 import io
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs
-from comfyui_mixsa.tests.graphs import on_the_miniature
+from comfyui_mixsa.tests.graphs import RELEASED, on_the_miniature
 from tools.harness.server import use_miniature
 
-RELEASED = Path(__file__).with_name("released")
+NAMES = sorted(
+    file.name.removesuffix(".api.json") for file in RELEASED.glob("workflows/*.api.json")
+)
+STILLS = [name for name in NAMES if not any(w in name for w in ("concept", "folder", "video"))]
+
+
+def opened(content):
+    return Image.open(io.BytesIO(content))
 
 
 def assert_same(*files):
@@ -76,3 +82,33 @@ def test_a_saved_workflow_runs_with_the_same_result(server):
         set_inputs(graph, title, image=server.upload(RELEASED / "input" / file))
     set_inputs(graph, "MixSA Sketch", preset="paper", size=64, detector="canny")
     assert_same(io.BytesIO(server.run(graph)["Save sketch"][0]), RELEASED / "output/paper/b.png")
+
+
+@pytest.mark.parametrize("name", STILLS)
+def test_a_saved_template_still_draws(server, weights, name):
+    weights("teed"), weights("u2netp")
+    (made,) = (
+        files for files in server.run(on_the_miniature(server, name, old=True)).values() if files
+    )
+    if name == "mixsa_plotter":
+        assert made[0].count(b"<path") > 5
+        return
+    picture = opened(made[0])
+    assert picture.size == (151, 100) or name in ("mixsa_contact_sheet", "mixsa_colouring_page")
+    ink = np.array(picture)[..., 3] if name == "mixsa_ink_layer" else 255 - np.array(picture)
+    assert 0.005 < (ink > 60).mean() < 0.6
+
+
+def test_the_saved_concept_templates_train_save_load_and_draw(server, weights):
+    weights("teed"), weights("u2netp")
+    graph = on_the_miniature(server, "mixsa_concept_train")
+    trained = server.run(graph)
+    assert opened(trained["Loss"][0]).width > 100
+    (server.input / "traced.png").write_bytes(trained["Save drawing"][0])
+    for name in (name for name in NAMES if "concept" in name and "train" not in name):
+        graph = on_the_miniature(server, name)
+        picture = np.array(opened(server.run(graph)["Save photo"][0]), int)
+        assert picture.std() > 3, name
+        if "Photo" in json.dumps(graph):  # An edit leaves the rest of the photo as it was.
+            changed = np.abs(picture - np.array(Image.open(server.input / "photo.png"))).max(-1) > 1
+            assert changed[40, 75] and not changed[:, -5:].any(), name

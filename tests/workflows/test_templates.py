@@ -1,8 +1,7 @@
 """The shipped workflows, through a real server."""
 
 import io
-import json
-import time
+import re
 
 import av
 import numpy as np
@@ -12,16 +11,16 @@ from PIL import Image
 
 from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs, shipped
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
-from comfyui_mixsa.tests.graphs import on_the_miniature, with_pictures
+from comfyui_mixsa.nodes.extension import NODES
+from comfyui_mixsa.tests.graphs import SMALL, on_the_miniature, with_pictures
 from tools import samples
 from tools.harness.environment import BUNDLED_HOST, ROOT, host_path
-from tools.harness.server import add_node, serve
+from tools.harness.server import add_node
 from tools.workflows.files import WORKFLOWS, generated_files, our_nodes
+from tools.workflows.graph import declared_inputs
+from tools.workflows.help_pages import REMARKS
 
 SIZE = (151, 100)
-STILLS = [
-    name for name in WORKFLOWS if not any(word in name for word in ("concept", "folder", "video"))
-]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -48,35 +47,38 @@ def test_the_shipped_files_are_what_their_source_gives(server):
     if host_path() != BUNDLED_HOST:
         pytest.skip("the files are written against the oldest host")
     files = generated_files(server.get("object_info").json())
-    present = [*ROOT.glob("workflows/**/*.json"), *ROOT.glob("web/docs/*")]
+    present = [*ROOT.glob("workflows/**/*.json"), *ROOT.glob("web/docs/*.md")]
     assert {file.relative_to(ROOT).as_posix(): file.read_text("utf-8") for file in present} == files
     assert {file.stem for file in ROOT.glob("workflows/*.jpg")} == WORKFLOWS.keys()
 
 
-def test_every_node_is_in_a_workflow_and_every_input_has_a_tooltip(server):
+def test_every_node_says_when_to_use_it_and_every_input_has_a_tooltip(server):
     ours = our_nodes(server.get("object_info").json())
-    assert len(ours) == 25
-    assert ours.keys() <= {
-        node["class_type"] for name in WORKFLOWS for node in shipped(name).values()
-    }
-    for schema in ours.values():
-        assert all(
-            spec[1]["tooltip"]
-            for kind in ("required", "optional")
-            for spec in schema["input"].get(kind, {}).values()
-        )
+    assert ours.keys() == REMARKS.keys()
+    for name, schema in ours.items():
+        assert all(options["tooltip"] for _, options in declared_inputs(schema).values())
+        for picture in re.findall(r"\]\((images/.*?)\)", REMARKS[name]):
+            assert server.get(f"extensions/ComfyUI-MixSA/docs/{picture}").content[:2] == b"\xff\xd8"
 
 
-@pytest.mark.parametrize("name", STILLS)
-def test_a_workflow_draws(server, name):
-    (made,) = (files for files in server.run(on_the_miniature(server, name)).values() if files)
-    if name == "mixsa_plotter":
-        assert made[0].count(b"<path") > 5
-        return
-    picture = opened(made[0])
-    assert picture.size == SIZE or name in ("mixsa_contact_sheet", "mixsa_colouring_page")
-    ink = np.array(picture)[..., 3] if name == "mixsa_ink_layer" else 255 - np.array(picture)
-    assert 0.005 < (ink > 60).mean() < 0.6
+@pytest.mark.parametrize(
+    ("word", "node"),
+    [
+        ("sketch", "MixSASketch"),
+        ("line art", "MixSASketch"),
+        ("coloring", "MixSAColouringPage"),
+        ("plotter", "MixSASaveSVG"),
+    ],
+)
+def test_a_node_offers_the_words_that_people_search_for(word, node):
+    schemas = (each.define_schema() for each in NODES)
+    assert node in [s.node_id for s in schemas if word in getattr(s, "search_aliases", ())]
+
+
+def test_rare_inputs_are_marked_for_folding_and_the_main_ones_are_not(server):
+    inputs = declared_inputs(server.get("object_info").json()["MixSASketch"])
+    folded = {name for name, (_, options) in inputs.items() if options.get("advanced")}
+    assert "reference_fit" in folded and not folded & {"preset", "zeta", "beta"}
 
 
 def test_instant_runs_as_shipped_and_loads_no_checkpoint_that_is_connected(server):
@@ -111,11 +113,11 @@ def test_an_instant_folder_job_needs_no_checkpoint(server):
     del inputs["model"], inputs["clip"], inputs["vae"]
     inputs |= {
         "preset": "instant",
-        "input_folder": "mixsa",
+        "input_folder": "mixsa/photos",
         "output_folder": "at once",
         "size": 128,
     }
-    for expected in ("5 made, 0 already", "0 made, 5 already"):
+    for expected in ("3 made, 0 already", "0 made, 3 already"):
         assert server.wait(server.queue(graph))[node_id(graph, "Report")]["text"][0].startswith(
             expected
         )
@@ -150,8 +152,9 @@ def test_a_blank_frame_is_noted_and_the_others_are_drawn(server):
 
 
 def test_an_ink_layer_has_no_fringe_and_is_the_sketch_on_white(server):
-    layer = opened(server.run(on_the_miniature(server, "mixsa_ink_layer"))["Save ink"][0])
-    sketch = opened(server.run(on_the_miniature(server, "mixsa_sketch"))["Save sketch"][0])
+    black = {"MixSAInkLayer": {"colour": "black"}, "MixSASketch": {"size": 64, "detector": "flow"}}
+    layer = opened(server.run(with_pictures(server, "mixsa_ink_layer", black))["Save ink"][0])
+    sketch = opened(server.run(with_pictures(server, "mixsa_instant", black))["Save sketch"][0])
     assert np.array(layer)[..., :3].max() == 0
     laid = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer).convert("RGB")
     assert np.abs(np.array(laid, int) - np.array(sketch)).max() <= 1
@@ -189,75 +192,19 @@ def test_a_clip_comes_back_with_its_frames(server, size):
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(frame, shift, 1))))
         clip.mux(stream.encode())
     with av.open(
-        io.BytesIO(server.run(on_the_miniature(server, "mixsa_video"))["Save clip"][0])
+        io.BytesIO(
+            server.run(
+                with_pictures(
+                    server,
+                    "mixsa_video",
+                    SMALL | {"LoadVideo": {"file": "clip.mp4"}, "MixSASketch": {"size": 64}},
+                )
+            )["Save clip"][0]
+        )
     ) as clip:
         frames = [each.to_ndarray(format="gray") for each in clip.decode(video=0)]
     assert [each.shape for each in frames] == [(64, 96)] * 3
     assert all(np.median(each) > 230 > 150 > each.min() for each in frames)
-
-
-def test_a_killed_folder_job_resumes_and_two_workers_agree(server, tmp_path):
-    def job(worker, **values):
-        (worker.input / "photos").mkdir(exist_ok=True)
-        for number, name in enumerate(samples.PHOTOS):
-            to_pillow(samples.photo(name, (60, 70 + number))[0]).save(
-                worker.input / "photos" / f"{name}.png"
-            )
-        graph = on_the_miniature(worker, "mixsa_folder")
-        set_inputs(graph, "MixSA Sketch Folder", **values)
-        return graph
-
-    def report(worker, graph):
-        return worker.wait(worker.queue(graph))[node_id(graph, "Report")]["text"][0]
-
-    def made(worker):
-        return {file.name: file.read_bytes() for file in worker.output.glob("MixSA/sketches/*.png")}
-
-    with serve(tmp_path) as doomed:
-        doomed.queue(job(doomed))
-        deadline = time.monotonic() + 120
-        while len(made(doomed)) < 2 and time.monotonic() < deadline:
-            time.sleep(0.02)
-    done = len(made(doomed))
-    assert 2 <= done < 5
-    with serve(tmp_path) as again:
-        assert report(again, job(again)) == f"{5 - done} made, {done} already done, 0 passed over"
-
-    report(server, job(server, shard_index=1, shard_count=2))
-    assert set() < made(server).items() < made(again).items()
-    for change, message in (
-        ({"zeta": 0.9}, "other settings"),
-        ({"input_folder": ".."}, "outside"),
-        ({"output_folder": "/tmp"}, "outside"),
-    ):
-        with pytest.raises(WorkflowError, match=message):
-            report(server, job(server, **change))
-
-
-def test_the_concept_workflows_train_save_load_and_draw(server):
-    graph = on_the_miniature(server, "mixsa_concept_train")
-    trained = server.run(graph)
-    assert opened(trained["Loss"][0]).width > 100
-    (server.input / "traced.png").write_bytes(trained["Save drawing"][0])
-    for name in (name for name in WORKFLOWS if "concept" in name and "train" not in name):
-        graph = on_the_miniature(server, name)
-        picture = np.array(opened(server.run(graph)["Save photo"][0]), int)
-        assert picture.std() > 3, name
-        if "Photo" in json.dumps(graph):  # An edit leaves the rest of the photo as it was.
-            changed = np.abs(picture - np.array(Image.open(server.input / "photo.png"))).max(-1) > 1
-            assert changed[40, 75] and not changed[:, -5:].any(), name
-
-
-@pytest.mark.parametrize("name", ["mixsa_concept_train", "mixsa_concept_round_trip"])
-def test_a_trained_concept_is_always_saved(server, name):
-    graph = on_the_miniature(server, name)
-    set_inputs(graph, "Train Concept", token_steps=1, joint_steps=0)
-    set_inputs(graph, "Save Concept", name=name)
-    if "round_trip" in name:
-        set_inputs(graph, "Dual Sketch", contour=[node_id(graph, "Trace Dual Sketch"), 2])
-        del graph[node_id(graph, "Edited sketch")]
-    server.run(graph)
-    assert (server.output / "mixsa_concepts" / f"{name}.safetensors").is_file()
 
 
 def test_many_prompts_with_changing_settings_leave_memory_flat(server):

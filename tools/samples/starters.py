@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from numpy.random import Generator
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 
 from .. import samples
 from .drawings import Curve, Picture, noise
 from .still_life import SIDE, StillLife, still_life, stretches, under
+
+CAPTIONS = {
+    "astronaut": "a smiling astronaut in an orange suit",
+    "camera": "a man in a long coat looking through a camera on a tripod",
+    "coffee": "a cup of espresso on a red saucer",
+}
+
 
 FINE = 4
 SUBPIXEL_BITS = 4
@@ -85,12 +94,40 @@ def hatching(scene: StillLife, rng: Generator) -> Picture:
     return np.asarray(np.max([pen(scene, rng), *marks], 0))
 
 
+def _painted_photo() -> Image.Image:
+    """As the mask editor saves it, with the head and the collar painted over."""
+    photo, alpha = to_pillow(samples.photo("astronaut")[0]), Image.new("L", (512, 512), 255)
+    pen = ImageDraw.Draw(alpha)
+    pen.ellipse((140, 5, 312, 215), 0)
+    pen.ellipse((125, 170, 335, 295), 0)
+    photo.putalpha(alpha)
+    return photo
+
+
+def _write_clip(file: Path) -> None:
+    """A short pan across a photo."""
+    photo = np.array(to_pillow(samples.photo("camera")[0]))
+    with av.open(str(file), "w") as clip:
+        stream = clip.add_stream("h264", 8, width=448, height=448, pix_fmt="yuv420p")
+        for left in range(0, 64, 8):
+            clip.mux(
+                stream.encode(av.VideoFrame.from_ndarray(photo[32:480, left : left + 448].copy()))
+            )
+        clip.mux(stream.encode())
+
+
 def main() -> None:
     scene = still_life()
     for medium in (pen, pencil, brush, hatching):
         grey = np.round(255 * (1 - medium(scene, np.random.default_rng(1))))
         Image.fromarray(grey.astype(np.uint8)).save(samples.STARTERS / f"{medium.__name__}.png")
     to_pillow(samples.photo("astronaut")[0]).save(samples.STARTERS / "photo.jpg", quality=92)
+    (folder := samples.STARTERS / "photos").mkdir(exist_ok=True)
+    for name, caption in CAPTIONS.items():
+        to_pillow(samples.photo(name)[0]).save(folder / f"{name}.jpg", quality=90)
+        (folder / f"{name}.txt").write_text(caption, "utf-8")
+    _painted_photo().save(samples.STARTERS / "clipspace-sample.png", optimize=True)
+    _write_clip(samples.STARTERS / "clip.mp4")
 
 
 if __name__ == "__main__":

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 
-from . import concepts, sketching
+from . import diffusion, jobs
 from .graph import Schemas, api_format, ui_format
 from .help_pages import help_page
 
-WORKFLOWS = {**sketching.WORKFLOWS, **concepts.WORKFLOWS}
+WORKFLOWS = {f"mixsa_{make.__name__}": make for make in (*jobs.TEMPLATES, *diffusion.TEMPLATES)}
 
 
 def our_nodes(schemas: Schemas) -> Schemas:

@@ -8,6 +8,7 @@ from typing import Any
 from comfyui_mixsa.cli.client import Graph
 
 from ..harness.checkpoints import SD15
+from .layout import GAP, TITLE, lay_out
 
 Schemas = dict[str, Any]
 """ComfyUI's /object_info."""
@@ -15,12 +16,18 @@ Schemas = dict[str, Any]
 WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO")
 # The page downloads safetensors only, so it cannot offer the sketch adapter.
 DOWNLOADS = {SD15.name: (SD15, "checkpoints")}
-SHOWS_PICTURES = {"MixSALoadPicture", "LoadImage", "SaveImage", "PreviewImage", "MixSASaveSVG"}
-SHOWS_PICTURES |= {"LossGraphNode", "LoadVideo", "SaveVideo", "PreviewAny"}
+# The room that a node needs under its widgets for what it shows.
+PICTURE, RESULT, TEXT = 230, 400, 90
+SHOWING = {
+    **dict.fromkeys(("MixSALoadPicture", "LoadVideo"), PICTURE),
+    **dict.fromkeys(("SaveImage", "PreviewImage", "SaveVideo"), RESULT),
+    **dict.fromkeys(("MixSASaveSVG", "MixSAConceptRedraw"), RESULT),
+    **dict.fromkeys(("PreviewAny", "MixSAConceptSave", "MixSASavePDF"), TEXT),
+}
 
 # Below this zoom the page stops drawing text.
 READABLE = 0.6
-NODE_WIDTH, GAP, TITLE, GROUP_TITLE, NOTE_HEIGHT, COLUMN_HEIGHT = 330, 24, 30, 50, 110, 900
+WIDTH, NARROW, NOTE, VIEW = 290, 220, (760, 96), (1400, 780)
 
 
 @dataclass
@@ -43,21 +50,13 @@ class Link:
 @dataclass
 class Workflow:
     note: str
-    groups: dict[str, list[Node]] = field(default_factory=dict)
-
-    @property
-    def nodes(self) -> list[Node]:
-        return [node for group in self.groups.values() for node in group]
-
-    def group(self, title: str) -> None:
-        """The nodes added next belong to it."""
-        self.groups[title] = []
+    nodes: list[Node] = field(default_factory=list)
 
     def add(self, kind: str, title: str | None = None, /, **inputs: Any) -> Node:
         """A node given as an input stands for its first output."""
         values = {k: v[0] if isinstance(v, Node) else v for k, v in inputs.items()}
         node = Node(len(self.nodes) + 1, kind, title, values)
-        list(self.groups.values())[-1].append(node)
+        self.nodes.append(node)
         return node
 
 
@@ -87,27 +86,26 @@ def ui_format(workflow: Workflow, schemas: Schemas) -> dict[str, Any]:
                 links.append(
                     [socket["link"], link.source.id, link.slot, node.id, slot, output["type"]]
                 )
-    groups = _lay_out(
-        {title: [nodes[n.id] for n in group] for title, group in workflow.groups.items()}
-    )
+    sizes = {number: node["size"] for number, node in nodes.items()}
+    wires = [(source, target) for _, source, _, target, *_ in links]
+    for number, corner in lay_out(sizes, wires, top=NOTE[1] + TITLE + GAP).items():
+        nodes[number]["pos"] = corner
     note = {
         **_bare_node(len(nodes) + 1, "Note"),
         "title": "Start here",
         "pos": [0, TITLE],
-        "size": [2 * NODE_WIDTH + 5 * GAP, NOTE_HEIGHT],
+        "size": NOTE,
         "widgets_values": [workflow.note],
     }
-    right, bottom = (
-        max(g["bounding"][axis] + g["bounding"][axis + 2] for g in groups) for axis in (0, 1)
-    )
-    scale = round(max(READABLE, min(1, 1400 / right, 760 / bottom)), 2)
+    extent = (max(node["pos"][i] + node["size"][i] for node in nodes.values()) for i in (0, 1))
+    scale = round(max(READABLE, min(1, *(a / b for a, b in zip(VIEW, extent, strict=True)))), 2)
     return {
         "last_node_id": note["id"],
         "last_link_id": len(links),
         "nodes": [*nodes.values(), note],
         "links": links,
-        "groups": groups,
-        "extra": {"ds": {"scale": scale, "offset": [round(90 / scale), round(150 / scale)]}},
+        "groups": [],
+        "extra": {"ds": {"scale": scale, "offset": [round(100 / scale), round(130 / scale)]}},
         "version": 0.4,
     }
 
@@ -155,7 +153,8 @@ def _bare_node(number: int, kind: str) -> dict[str, Any]:
 def _ui_node(node: Node, schemas: Schemas) -> dict[str, Any]:
     schema, widgets = schemas[node.kind], _widgets(node, schemas)
     sockets, converted, values = [], [], []
-    height = 220 if node.kind in SHOWS_PICTURES else 0
+    height = SHOWING.get(node.kind, 0)
+    width = RESULT if height == RESULT else WIDTH if widgets else NARROW
     for name, (kind, options) in declared_inputs(schema).items():
         socket = {"name": name, "type": kind, "link": None}
         if name not in widgets:
@@ -171,7 +170,7 @@ def _ui_node(node: Node, schemas: Schemas) -> dict[str, Any]:
     outputs = zip(schema["output_name"], schema["output"], strict=True)
     height += 20 * max(len(sockets), len(schema["output"])) + 24 * len(values) + 20
     shown: dict[str, Any] = _bare_node(node.id, node.kind) | {
-        "size": [NODE_WIDTH, height],
+        "size": [width, height],
         "inputs": sockets + converted,
         "outputs": [{"name": name, "type": kind, "links": []} for name, kind in outputs],
         "widgets_values": values,
@@ -181,23 +180,3 @@ def _ui_node(node: Node, schemas: Schemas) -> dict[str, Any]:
             {"name": file.name, "url": file.url, "directory": directory}
         ]
     return shown | {"title": node.title} if node.title else shown
-
-
-def _lay_out(groups: dict[str, list[dict[str, Any]]]) -> list[dict[str, Any]]:
-    """Groups run left to right under the note, and their nodes down in columns."""
-    frames: list[dict[str, Any]] = []
-    left, top = 0, NOTE_HEIGHT + TITLE + GAP
-    for number, (title, nodes) in enumerate(groups.items(), 1):
-        x, y, bottom = left + GAP, top + GROUP_TITLE, 0
-        for node in nodes:
-            if y + node["size"][1] > top + COLUMN_HEIGHT and node is not nodes[0]:
-                x, y = x + NODE_WIDTH + GAP, top + GROUP_TITLE
-            node["pos"] = [x, y + TITLE]
-            y += TITLE + node["size"][1] + GAP
-            bottom = max(bottom, y)
-        bounding = [left, top, x + NODE_WIDTH + GAP - left, bottom - top]
-        frames.append(
-            {"id": number, "title": f"{number}. {title}", "bounding": bounding, "color": "#3f789e"}
-        )
-        left += bounding[2] + GAP
-    return frames

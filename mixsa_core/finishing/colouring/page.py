@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...errors import NothingToDrawError
+from ...errors import NothingToDrawError, require_not_black
 from ...pictures.filters import blurred, rescaled, thinned
 from ...pictures.strokes import marks_of
 from ...pictures.tensors import Size, resize, resize_grey, scaled
@@ -30,6 +30,7 @@ def colouring_page(
     grey: Tensor, design: Design, photo: Tensor | None = None, subject: Tensor | None = None
 ) -> Tensor:
     """Strictly 0 or 1. `photo` is one image, and `subject` the mask of its subject."""
+    require_not_black(grey, "sketch")
     height, width = grey.shape
     if max(height, width) > LONGEST_SHAPE * min(height, width):
         raise NothingToDrawError(f"A picture of {width}×{height} is too narrow to fill a page.")

@@ -16,7 +16,7 @@ from ...pictures.filters import (
     rescaled,
     thinned,
 )
-from ...pictures.strokes import BLACK, Marks, inward_of, marks_of, wider_than
+from ...pictures.strokes import Marks, inward_of, marks_of, wider_than
 from ...pictures.tensors import Size, scaled
 from .centerline import trace_centerlines
 from .hatching import PALEST, hatch
@@ -30,7 +30,7 @@ TRIAL_PEN, LARGEST_TRIAL = 3, 3000
 GLANCE, SHORTEST_ON_SHADE = 2.5, 6
 # No lone line makes the paper this much too dark, however fine it was drawn.
 TOO_DARK = 0.17
-RINGS = 2
+RINGS, BOLD = 2, 0.5
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def plot_of(grey: Tensor, pen: float, hatched: bool = True) -> Plot:
         return Plot(lines + borders, [])
     lines, cover = trial.affordable(lines)
     # Ink wider than the pen is followed round, since hatching would cross it in tiny dashes.
-    bold = wider_than(trial.ink > BLACK * 0.8, 1.7 * trial.pen) & ~solids
+    bold = wider_than(trial.ink > BOLD, 1.7 * trial.pen) & ~solids
     fills = trial.rings(solids, range(1, RINGS)) + trial.rings(bold, range(RINGS))
     cover = (cover + trial.cover(borders + fills) * (1 - cover)).clamp_(max=1)
     return Plot(lines + borders, fills + trial.hatching(cover))
