@@ -30,10 +30,12 @@ class RedrawSketch(io.ComfyNode):
             is_output_node=True,
             inputs=[
                 SketchType.Input("sketch", tooltip="From Trace Dual Sketch or Dual Sketch."),
-                # The editor writes into the widget that has this name.
+                # The editor writes into the widget of this name. Frontend 1.32's cannot read a
+                # one-line one, and does not open.
                 io.String.Input(
                     "image",
                     default="",
+                    multiline=True,
                     tooltip="The editor fills this in. Clear it to start again.",
                 ),
                 io.Image.Input("photo", optional=True, tooltip="Shown faintly under the lines."),

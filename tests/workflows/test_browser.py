@@ -60,6 +60,10 @@ def assert_queues(page, twin):
 def test_a_template_opens_whole_and_tidy_and_runs_on_the_first_click(page, server, name):
     open_template(page, name)
     assert_queues(page, shipped(name))
+    # A node grows when its picture comes.
+    page.wait_for_function(
+        "app.graph.nodes.every(n => n.type !== 'MixSALoadPicture' || n.imgs?.[0]?.naturalWidth)"
+    )
     boxes = page.evaluate(
         "app.graph.nodes.map(n => [n.pos[0], n.pos[1] - 30, n.size[0], n.size[1] + 30])"
     )
@@ -68,9 +72,11 @@ def test_a_template_opens_whole_and_tidy_and_runs_on_the_first_click(page, serve
     assert page.evaluate(
         """[...app.graph.links.values()].every(link => {
             const from = app.graph.getNodeById(link.origin_id);
-            return from.pos[0] + from.size[0] < app.graph.getNodeById(link.target_id).pos[0];
+            const [x, y] = app.graph.getNodeById(link.target_id).pos;
+            return from.pos[0] + from.size[0] < x || (from.pos[0] === x && from.pos[1] < y);
         })"""
     )
+    assert page.evaluate("app.canvas.ds.scale") >= 0.6  # Below it, no text is drawn.
     shrink(page, name)
     shown = run_page(page, server)
     assert shown
@@ -153,7 +159,8 @@ def test_a_concept_is_edited_in_the_mask_editor_and_not_trained_again(page, serv
         return np.abs(picture(server, run_page(page, server)["Save photo"]) - photo).max(-1) > 2
 
     before = repainted()
-    page.get_by_text("edited.safetensors").first.wait_for(state="attached")
+    shows = f"({BY_TITLE})('File for Load Concept').widgets.map(widget => widget.value)"
+    page.wait_for_function(f"{shows}.includes('edited.safetensors')")
     # A handle to the right of the saucer.
     paint(
         page, "Redraw Sketch", [("#000000", [(0.76, 0.45), (0.95, 0.45), (0.95, 0.7), (0.76, 0.7)])]

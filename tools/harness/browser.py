@@ -54,6 +54,9 @@ def open_template(page: Page, name: str) -> None:
     card = page.get_by_test_id(f"template-workflow-{name}")
     card.click()
     card.wait_for(state="hidden")
+    # Newer pages first offer to download a missing model.
+    if (offer := page.get_by_role("button", name="Just open")).is_visible():
+        offer.click()
     page.wait_for_function(
         "name => app.extensionManager.workflow.activeWorkflow?.filename.startsWith(name)", arg=name
     )
@@ -85,6 +88,8 @@ def swap_in_miniature(page: Page) -> None:
                 }}
                 if (loader) {{
                     miniature.pos = [...loader.pos];
+                    miniature.title = "Miniature";
+                    miniature.setSize(loader.size);
                     app.graph.remove(loader);
                 }}
             }}

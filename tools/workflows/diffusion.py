@@ -25,29 +25,39 @@ def stages() -> Workflow:
         "painted on the photo: right-click it and choose Open in MaskEditor. Take the wire off "
         "region to blend the two by weight. Tune zeta and beta in Mix Queries."
     )
+    flow.column()
     loader, original = checkpoint(flow), picture(flow, "Photo", PAINTED_PHOTO)
     photo = flow.add("MixSAPreparePhoto", image=original)
     pictures = {"photo": photo, "outline": flow.add("MixSAEdgeInit", image=photo)}
-    for name, medium in (("reference", "pencil"), ("second reference", "brush")):
-        drawing = reference(flow, medium, name.capitalize())
-        pictures[name] = flow.add("MixSAPrepareDrawing", f"Prepare {name}", image=drawing)
+    flow.column()
+    media = {"reference": "pencil", "second reference": "brush"}
+    drawings = {name: reference(flow, medium, name.capitalize()) for name, medium in media.items()}
     prompt = flow.add("CLIPTextEncode", "Empty prompt", clip=loader[1], text="")
+    flow.column()
+    for name, drawing in drawings.items():
+        pictures[name] = flow.add("MixSAPrepareDrawing", f"Prepare {name}", image=drawing)
+    latents = {
+        name: flow.add("VAEEncode", f"Encode {name}", pixels=pixels, vae=loader[2])
+        for name, pixels in pictures.items()
+    }
+    flow.column()
     inverted = {
         name: flow.add(
             "MixSADDIMInvert",
             f"Invert {name}",
             model=loader,
             conditioning=prompt,
-            latent=flow.add("VAEEncode", f"Encode {name}", pixels=pixels, vae=loader[2]),
+            latent=latent,
             layers="none" if name == "outline" else "10, 11",
         )
-        for name, pixels in pictures.items()
+        for name, latent in latents.items()
     }
 
     def capture(name: str, **inputs: object) -> Node:
         title = f"Capture {name}"
         return flow.add("MixSACaptureRefAttention", title, inversion=inverted[name], **inputs)
 
+    flow.column()
     both = capture("second reference", references=capture("reference"), region=original[1])
     mixed = flow.add(
         "MixSAMixQueries",
@@ -57,6 +67,7 @@ def stages() -> Workflow:
         photo=inverted["photo"],
         options=flow.add("MixSAMixOptions", reference_queries="best_match"),
     )
+    flow.column()
     latent = flow.add("MixSASampler", model=mixed, inversion=inverted["outline"])
     decoded = flow.add("VAEDecode", samples=latent, vae=loader[2])
     save(flow, flow.add("MixSASketchBinarize", image=decoded, original=original))
@@ -71,32 +82,30 @@ def concept_edit() -> Workflow:
         "it does not train again. It needs t2iadapter_sketch_sd15v2.pth, from "
         "TencentARC/T2I-Adapter on Hugging Face, in models/controlnet."
     )
-    loader, photo = checkpoint(flow), picture(flow, "Photo", f"{PHOTOS}/coffee.jpg")
+    flow.column()
+    photo, loader = picture(flow, "Photo", f"{PHOTOS}/coffee.jpg"), checkpoint(flow)
+    adapter = flow.add("ControlNetLoader", "Sketch adapter", control_net_name=SKETCH_ADAPTER.name)
+    flow.column()
     working = flow.add("MixSAPreparePhoto", image=photo)
     traced = flow.add(
         "MixSAConceptTrace",
         lines=flow.add("MixSAEdgeInit", image=working),
         mask=flow.add("MixSAU2NetMask", image=working, network="u2netp"),
     )
-    edited = flow.add("MixSAConceptRedraw", sketch=traced, photo=working)
-    concept = flow.add(
-        "MixSAConceptTrain",
-        **models(loader),
-        adapter=flow.add(
-            "ControlNetLoader", "Sketch adapter", control_net_name=SKETCH_ADAPTER.name
-        ),
-        pairs=flow.add("MixSAConceptPair", photo=working, sketch=traced),
-        class_word="cup",
-    )
+    pairs = flow.add("MixSAConceptPair", photo=working, sketch=traced)
+    flow.column()
+    inputs = {**models(loader), "adapter": adapter, "pairs": pairs, "class_word": "cup"}
+    concept = flow.add("MixSAConceptTrain", **inputs)
     saved = flow.add("MixSAConceptSave", concept=concept, name="cup")
     flow.add("PreviewAny", "File for Load Concept", source=saved)
-    applied = flow.add(
-        "MixSAConceptApply",
-        positive=flow.add("MixSAConceptPrompt", clip=loader[1], concept=concept),
-        negative=flow.add("CLIPTextEncode", "Negative", clip=loader[1], text=""),
-        concept=concept,
-        sketch=edited,
-    )
+    flow.column()
+    edited = flow.add("MixSAConceptRedraw", sketch=traced, photo=working)
+    prompts = {
+        "positive": flow.add("MixSAConceptPrompt", clip=loader[1], concept=concept),
+        "negative": flow.add("CLIPTextEncode", "Negative", clip=loader[1], text=""),
+    }
+    flow.column()
+    applied = flow.add("MixSAConceptApply", **prompts, concept=concept, sketch=edited)
     encoded = flow.add("VAEEncode", pixels=working, vae=loader[2])
     sampled = flow.add(
         "KSampler",
@@ -110,6 +119,7 @@ def concept_edit() -> Workflow:
         sampler_name="ddpm",
         scheduler="normal",
     )
+    flow.column()
     joined = flow.add(
         "ImageCompositeMasked",
         "Into the photo",

@@ -8,7 +8,7 @@ from typing import Any
 from comfyui_mixsa.cli.client import Graph
 
 from ..harness.checkpoints import SD15
-from .layout import GAP, TITLE, lay_out
+from .layout import GAP, TITLE, columns_by_depth, lay_out
 
 Schemas = dict[str, Any]
 """ComfyUI's /object_info."""
@@ -17,7 +17,7 @@ WIDGET_TYPES = ("INT", "FLOAT", "STRING", "BOOLEAN", "COMBO")
 # The page downloads safetensors only, so it cannot offer the sketch adapter.
 DOWNLOADS = {SD15.name: (SD15, "checkpoints")}
 # The room that a node needs under its widgets for what it shows.
-PICTURE, RESULT, TEXT = 230, 400, 90
+PICTURE, RESULT, TEXT = 220, 320, 70
 SHOWING = {
     **dict.fromkeys(("MixSALoadPicture", "LoadVideo"), PICTURE),
     **dict.fromkeys(("SaveImage", "PreviewImage", "SaveVideo"), RESULT),
@@ -25,9 +25,9 @@ SHOWING = {
     **dict.fromkeys(("PreviewAny", "MixSAConceptSave", "MixSASavePDF"), TEXT),
 }
 
-# Below this zoom the page stops drawing text.
+# Below this zoom the page stops drawing text. Newer ones zoom out until all of a graph shows.
 READABLE = 0.6
-WIDTH, NARROW, NOTE, VIEW = 290, 220, (760, 96), (1400, 780)
+WIDTH, NARROW, NOTE, VIEW = 260, 220, (840, 90), (1400, 780)
 
 
 @dataclass
@@ -51,12 +51,19 @@ class Link:
 class Workflow:
     note: str
     nodes: list[Node] = field(default_factory=list)
+    columns: list[list[int]] = field(default_factory=list)
+
+    def column(self) -> None:
+        """Starts one. A long graph needs several steps in each, to open at a readable size."""
+        self.columns.append([])
 
     def add(self, kind: str, title: str | None = None, /, **inputs: Any) -> Node:
         """A node given as an input stands for its first output."""
         values = {k: v[0] if isinstance(v, Node) else v for k, v in inputs.items()}
         node = Node(len(self.nodes) + 1, kind, title, values)
         self.nodes.append(node)
+        if self.columns:
+            self.columns[-1].append(node.id)
         return node
 
 
@@ -88,7 +95,8 @@ def ui_format(workflow: Workflow, schemas: Schemas) -> dict[str, Any]:
                 )
     sizes = {number: node["size"] for number, node in nodes.items()}
     wires = [(source, target) for _, source, _, target, *_ in links]
-    for number, corner in lay_out(sizes, wires, top=NOTE[1] + TITLE + GAP).items():
+    columns = workflow.columns or columns_by_depth(list(nodes), wires)
+    for number, corner in lay_out(columns, sizes, top=NOTE[1] + TITLE + GAP).items():
         nodes[number]["pos"] = corner
     note = {
         **_bare_node(len(nodes) + 1, "Note"),
@@ -105,7 +113,7 @@ def ui_format(workflow: Workflow, schemas: Schemas) -> dict[str, Any]:
         "nodes": [*nodes.values(), note],
         "links": links,
         "groups": [],
-        "extra": {"ds": {"scale": scale, "offset": [round(100 / scale), round(130 / scale)]}},
+        "extra": {"ds": {"scale": scale, "offset": [round(100 / scale), round(140 / scale)]}},
         "version": 0.4,
     }
 

@@ -35,18 +35,23 @@ def two_styles() -> Workflow:
         "first. To paint your own: choose a photo, right-click it, choose Open in MaskEditor, "
         "paint, and Save. With nothing painted, all of it is in the first."
     )
+    flow.column()
     photo = picture(flow, "Photo", PAINTED_PHOTO)
+    flow.column()
+    drawings = {
+        "Draw the rest": reference(flow, "pencil"),
+        "Draw the painted part": reference(flow, "brush", "Second reference"),
+    }
+    flow.column()
     first, second = (
         flow.add("MixSASketch", title, image=photo, reference=drawing, preset="instant")
-        for title, drawing in (
-            ("Draw the rest", reference(flow, "pencil")),
-            ("Draw the painted part", reference(flow, "brush", "Second reference")),
-        )
+        for title, drawing in drawings.items()
     )
-    save(
-        flow,
-        flow.add("ImageCompositeMasked", "Join", destination=first, source=second, mask=photo[1]),
+    flow.column()
+    joined = flow.add(
+        "ImageCompositeMasked", "Join", destination=first, source=second, mask=photo[1]
     )
+    save(flow, joined)
     return flow
 
 

@@ -1,39 +1,27 @@
-"""Placing a template's nodes in columns, so that every wire runs from left to right."""
+"""Placing a template's nodes in columns, so that every wire runs to the right or down."""
 
 from __future__ import annotations
-
-from collections import defaultdict
-from statistics import fmean
 
 Box = tuple[int, int]
 """Width and height, without the title."""
 
-GAP, TITLE = 36, 30
+GAP, TITLE = 30, 30
 
 
-def lay_out(sizes: dict[int, Box], wires: list[tuple[int, int]], top: int) -> dict[int, Box]:
-    """Each node's corner. Nodes are numbered so that a wire always leads to a higher one."""
-    column = dict.fromkeys(sizes, 0)
+def columns_by_depth(nodes: list[int], wires: list[tuple[int, int]]) -> list[list[int]]:
+    """A column for each step. Nodes are numbered so that a wire always leads to a higher one."""
+    depth = dict.fromkeys(nodes, 0)
     for source, target in sorted(wires):
-        column[target] = max(column[target], column[source] + 1)
-    # What a person chooses stays on the left. The rest moves up to where it is needed.
-    for node in sorted(sizes, reverse=True):
-        targets = [column[target] for source, target in wires if source == node]
-        if targets and column[node]:
-            column[node] = min(targets) - 1
-    columns = defaultdict(list)
-    for node in sizes:
-        columns[column[node]].append(node)
+        depth[target] = max(depth[target], depth[source] + 1)
+    return [[n for n in nodes if depth[n] == step] for step in range(max(depth.values()) + 1)]
 
-    corners: dict[int, Box] = {}
 
-    def height_of_sources(node: int) -> float:
-        return fmean([corners[source][1] for source, target in wires if target == node] or [node])
-
-    left = 0
-    for _, nodes in sorted(columns.items()):
+def lay_out(columns: list[list[int]], sizes: dict[int, Box], top: int) -> dict[int, Box]:
+    """Each node's corner."""
+    corners, left = {}, 0
+    for nodes in columns:
         y = top
-        for node in sorted(nodes, key=height_of_sources):
+        for node in nodes:
             corners[node] = (left, y + TITLE)
             y += TITLE + sizes[node][1] + GAP // 2
         left += max(sizes[node][0] for node in nodes) + GAP

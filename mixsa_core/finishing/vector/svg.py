@@ -65,7 +65,9 @@ def shapes_svg(grey: Tensor, sheet: Sheet) -> bytes:
 def _document(sheet: Sheet) -> ElementTree.Element:
     width, height = f"{sheet.width:g}", f"{sheet.height:g}"
     sizes = {"width": f"{width}mm", "height": f"{height}mm", "viewBox": f"0 0 {width} {height}"}
-    return ElementTree.Element("svg", {"xmlns": "http://www.w3.org/2000/svg", **sizes})
+    # Only browsers paint this paper. Without it, ComfyUI would show black on its dark grey.
+    paper = {"style": "background:white"}
+    return ElementTree.Element("svg", {"xmlns": "http://www.w3.org/2000/svg", **sizes, **paper})
 
 
 def _bytes_of(svg: ElementTree.Element) -> bytes:
