@@ -153,7 +153,7 @@ class ColouringBook(io.ComfyNode):
 
     @classmethod
     def fingerprint_inputs(cls, **_: Any) -> float:
-        return sockets.ALWAYS_CHANGED
+        return sockets.always_changed()
 
     @classmethod
     def execute(

@@ -101,7 +101,7 @@ class SketchFolder(LazyCheckpoint, io.ComfyNode):
 
     @classmethod
     def fingerprint_inputs(cls, **_: Any) -> float:
-        return sockets.ALWAYS_CHANGED
+        return sockets.always_changed()
 
     @classmethod
     def execute(

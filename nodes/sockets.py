@@ -16,9 +16,6 @@ CATEGORY = "MixSA"
 STAGES = f"{CATEGORY}/stages"
 FINISHING = f"{CATEGORY}/finishing"
 
-# As a fingerprint it is equal to nothing, for nodes whose folders may have changed.
-ALWAYS_CHANGED = float("nan")
-
 InversionType = io.Custom("MIXSA_INVERSION")
 ReferenceType = io.Custom("MIXSA_REFERENCE")
 OptionsType = io.Custom("MIXSA_OPTIONS")
@@ -32,6 +29,11 @@ def schema(search: Sequence[str] = (), rare: Sequence[str] = (), **fields: Any) 
     for name in rare:
         inputs[name].extra_dict["advanced"] = True
     return made
+
+
+def always_changed() -> float:
+    """A fingerprint for nodes that read folders. The host takes one NaN twice for unchanged."""
+    return float("nan")
 
 
 def fraction(name: str, default: float, tooltip: str, optional: bool = False) -> io.Input:

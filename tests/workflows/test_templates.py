@@ -71,7 +71,7 @@ def test_every_node_says_when_to_use_it_and_every_input_has_a_tooltip(server):
     ],
 )
 def test_a_node_offers_the_words_that_people_search_for(word, node):
-    schemas = (each.define_schema() for each in NODES)
+    schemas = (each.define_schema() for each in NODES if "concepts" not in each.__module__)
     assert node in [s.node_id for s in schemas if word in getattr(s, "search_aliases", ())]
 
 

@@ -22,7 +22,13 @@ def job(worker, **values):
         ImageDraw.Draw(photo).rectangle((92 + 4 * number, 60, 151 + 4 * number, 200), "navy")
         photo.save(folder / f"train_{number}.jpg")
         (folder / f"train_{number}.txt").write_text(str(number))
-    settings = {"input_folder": "boxes", "size": 128, "detector": "flow", **values}
+    settings = {
+        "input_folder": "boxes",
+        "output_folder": "set",
+        "size": 128,
+        "detector": "flow",
+        **values,
+    }
     return with_pictures(worker, "mixsa_training_set", {"MixSASketchFolder": settings})
 
 
@@ -31,7 +37,7 @@ def report(worker, graph):
 
 
 def made(worker):
-    return {f.name: f.read_bytes() for f in worker.output.glob("MixSA/training-set/sketches/*.png")}
+    return {f.name: f.read_bytes() for f in worker.output.glob("set/sketches/*.png")}
 
 
 def test_two_shards_one_killed_and_resumed_load_as_one_aligned_set(server, tmp_path):
@@ -50,7 +56,7 @@ def test_two_shards_one_killed_and_resumed_load_as_one_aligned_set(server, tmp_p
             == f"{left} made, {done} already done, 0 passed over"
         )
 
-    folder, cache = again.output / "MixSA/training-set", tmp_path / "cache"
+    folder, cache = again.output / "set", tmp_path / "cache"
     loaded = datasets.load_dataset("imagefolder", data_dir=str(folder), cache_dir=str(cache))
     assert list(loaded) == ["train"]
     assert sorted(map(int, loaded["train"]["text"])) == list(range(COUNT))

@@ -23,7 +23,10 @@ from ..harness.server import serve
 def main() -> None:
     parser = argparse.ArgumentParser("run.py benchmark", description=__doc__)
     parser.add_argument(
-        "part", nargs="?", choices=("presets", "instant", "nodes", "concepts"), default="presets"
+        "part",
+        nargs="?",
+        choices=("presets", "instant", "folder", "nodes", "concepts"),
+        default="presets",
     )
     parser.add_argument("--size", type=int, default=WORKING_SIDE, help="for presets and concepts")
     parser.add_argument(
@@ -44,7 +47,7 @@ def main() -> None:
     import_host(*device_flags(), *flags)
     import comfy.model_management as host
 
-    from . import concepts, instant, presets, single_nodes
+    from . import concepts, folder, instant, presets, single_nodes
 
     device = host.get_torch_device_name(host.get_torch_device())
     print(
@@ -65,6 +68,8 @@ def main() -> None:
         with serve(Path(base), *flags, models=checkpoint and checkpoint.parent) as server:
             if arguments.part == "nodes":
                 single_nodes.run(server, arguments.only)
+            elif arguments.part == "folder":
+                folder.run(server)
             elif arguments.part == "instant":
                 instant.run(server)
             else:

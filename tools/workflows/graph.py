@@ -19,8 +19,8 @@ DOWNLOADS = {SD15.name: (SD15, "checkpoints")}
 # The room that a node needs under its widgets for what it shows.
 PICTURE, RESULT, TEXT = 220, 320, 70
 SHOWING = {
-    **dict.fromkeys(("MixSALoadPicture", "LoadVideo"), PICTURE),
-    **dict.fromkeys(("SaveImage", "PreviewImage", "SaveVideo"), RESULT),
+    "MixSALoadPicture": PICTURE,
+    **dict.fromkeys(("SaveImage", "PreviewImage", "LoadVideo", "SaveVideo"), RESULT),
     **dict.fromkeys(("MixSASaveSVG", "MixSAConceptRedraw"), RESULT),
     **dict.fromkeys(("PreviewAny", "MixSAConceptSave", "MixSASavePDF"), TEXT),
 }

@@ -30,7 +30,8 @@ TRIAL_PEN, LARGEST_TRIAL = 3, 3000
 GLANCE, SHORTEST_ON_SHADE = 2.5, 6
 # No lone line makes the paper this much too dark, however fine it was drawn.
 TOO_DARK = 0.17
-RINGS, BOLD = 2, 0.5
+# Ink darker than BOLD is gone round so many times, unless it is wider than so many pens: a wash.
+BOLD, RINGS, WIDEST_BOLD = 0.5, 2, 7
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ def plot_of(grey: Tensor, pen: float, hatched: bool = True) -> Plot:
     lines, cover = trial.affordable(lines)
     # Ink wider than the pen is followed round, since hatching would cross it in tiny dashes.
     bold = wider_than(trial.ink > BOLD, 1.7 * trial.pen) & ~solids
+    bold &= ~wider_than(bold, WIDEST_BOLD * trial.pen)
     fills = trial.rings(solids, range(1, RINGS)) + trial.rings(bold, range(RINGS))
     cover = (cover + trial.cover(borders + fills) * (1 - cover)).clamp_(max=1)
     return Plot(lines + borders, fills + trial.hatching(cover))
