@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 from torch import Tensor
 
 from ..errors import MixSAError
 from ..finishing.colouring.page import SIDE
 from ..pictures.files import to_pillow
-from ..pictures.reading import from_pillow, read_picture
+from ..pictures.reading import decode, from_pillow, picture_of
 from ..pictures.sheet import labelled_grid
-from ..pictures.tensors import resize, scaled, size_of
 from .batches import Over, groups_of
 from .listing import Entry, require_entries
 from .reading_ahead import blaming_the_file, file_of, passing_over, read_ahead
@@ -36,7 +35,7 @@ class Book:
         with closing(read_ahead(self._read, entries)) as readings:
             for entry in over(entries):
                 with passing_over(entry.source, self.passed_over):
-                    page = to_pillow(draw(next(readings).result()))
+                    page = to_pillow(draw(picture_of(next(readings).result())))
                     if len(self._shown) < SHOWN:
                         self._shown.append(_thumbnail(page))
                     yield page
@@ -49,13 +48,9 @@ class Book:
         rows = groups_of(self._shown, COLUMNS)
         return from_pillow(labelled_grid(rows, [""] * len(rows[0])))
 
-    def _read(self, entry: Entry) -> Tensor:
-        with blaming_the_file():
-            photo = read_picture(file_of(self.photos, entry))
-        # With pixels to spare for a crop.
-        return resize(
-            photo, scaled(size_of(photo), min(1, 2 * SIDE / math.sqrt(photo[0, ..., 0].numel())))
-        )
+    def _read(self, entry: Entry) -> np.ndarray:
+        with blaming_the_file():  # With pixels to spare for a crop.
+            return decode(file_of(self.photos, entry), enough=round(1.5 * SIDE))
 
 
 def _thumbnail(page: Image.Image) -> Image.Image:

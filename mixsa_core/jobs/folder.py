@@ -12,12 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
+from PIL import Image
 from torch import Tensor
 
 from ..errors import MixSAError
 from ..pictures.files import PARTIAL, inside, to_pillow, write_whole
-from ..pictures.reading import count_pages, read_picture
+from ..pictures.reading import count_pages, decode, picture_of
 from .batches import Over, Promise, groups_of
 from .listing import Entry, require_entries
 from .manifest import claim, own_files, write_json
@@ -97,20 +99,25 @@ class FolderJob:
         readings = read_ahead(partial(self._read, look, report.passed_over), entries)
         with closing(readings), ThreadPoolExecutor(1) as writer:
             for group in over(groups_of(entries, at_once)):
-                begun: deque[tuple[Entry, Stamp, Tensor | None, Promise]] = deque()
+                begun: deque[tuple[Entry, Stamp, Image.Image | None, Promise]] = deque()
                 for entry in group:
                     with passing_over(entry.source, report.passed_over):
-                        stamp, photo = next(readings).result()
-                        if photo is None:
+                        stamp, levels = next(readings).result()
+                        if levels is None:
                             report.already_done += 1
                             continue
-                        kept = photo if self.pairs else None
+                        photo, kept = picture_of(levels), None
+                        if self.pairs:
+                            photo = self.pairs.framed(photo)
+                            kept = to_pillow(photo[0])
                         begun.append((entry, stamp, kept, begin(photo, entry.reference)))
                 while begun:
                     entry, stamp, kept, promise = begun.popleft()
                     with passing_over(entry.source, report.passed_over):
-                        written = writer.submit(self._write, entry, stamp, kept, promise())
-                        writing.append((entry, written))
+                        sketch = to_pillow(promise())
+                        writing.append(
+                            (entry, writer.submit(self._write, entry, stamp, kept, sketch))
+                        )
                     await_writes(leaving=AHEAD)
             await_writes(leaving=0)
         with self._locked():
@@ -120,7 +127,9 @@ class FolderJob:
             write_json(self.sketches / f"mixsa-report-{name}.json", asdict(report))
         return report
 
-    def _read(self, look: str, notes: dict[str, str], entry: Entry) -> tuple[Stamp, Tensor | None]:
+    def _read(
+        self, look: str, notes: dict[str, str], entry: Entry
+    ) -> tuple[Stamp, np.ndarray | None]:
         """No photo if its sketch is done."""
         with blaming_the_file():
             source = file_of(self.photos, entry)
@@ -135,14 +144,15 @@ class FolderJob:
             if done and self.pairs:
                 with self._locked():
                     self.pairs.copy_caption(target, self.photos, entry.source)
-        if done:
-            return stamp, None
-        photo = read_picture(source)
-        return stamp, self.pairs.framed(photo) if self.pairs else photo
+        return stamp, None if done else decode(
+            source, self.pairs.largest_side if self.pairs else None
+        )
 
-    def _write(self, entry: Entry, stamp: Stamp, photo: Tensor | None, sketch: Tensor) -> None:
-        encoded = stamp.on(to_pillow(sketch))
-        partner = b"" if photo is None else stamp.on(to_pillow(photo[0]))
+    def _write(
+        self, entry: Entry, stamp: Stamp, photo: Image.Image | None, sketch: Image.Image
+    ) -> None:
+        encoded = stamp.on(sketch)
+        partner = b"" if photo is None else stamp.on(photo)
         with self._locked():
             # Another worker may have taken the folder, or the name, meanwhile.
             claim(self.sketches, self.settings, take_over=False)

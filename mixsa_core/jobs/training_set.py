@@ -29,6 +29,10 @@ class TrainingSet:
     framing: str
     settings: Settings
 
+    @property
+    def largest_side(self) -> int:
+        return max(self.settings.size, self.settings.page_size)
+
     def framed(self, photo: Tensor) -> Tensor:
         """The photo as it is both drawn and saved."""
         if self.framing == "square":

@@ -42,14 +42,29 @@ def read_picture(file: Path) -> Tensor:
 
 def read_layer(file: Path) -> Tensor:
     """The same before it is laid on white: RGBA, if the file has transparency."""
+    return _as_tensor(decode(file))
+
+
+def picture_of(levels: np.ndarray) -> Tensor:
+    """From what `decode` gave."""
+    return opaque_rgb(_as_tensor(levels))
+
+
+def decode(file: Path, enough: int | None = None) -> np.ndarray:
+    """The half of reading that suits a second thread, in which torch would slow the first.
+
+    A JPEG may come out smaller, and sooner, if `enough` pixels on its shorter side will do.
+    """
     with _opened(file) as stored:
         require_within_limits(1, stored.height, stored.width)
         tags = dict(getattr(stored, "tag_v2", {}))
         if tags.get(ExifTags.Base.NewSubfileType, 0) & 1:
             raise ValueError("it is a camera's raw file, of which only a thumbnail can be read")
+        if enough:
+            stored.draft(None, (enough, enough))
         stored.load()
         turn = UPRIGHT.get(stored.getexif().get(ExifTags.Base.Orientation, 1))
-        return _pixels(stored if turn is None else stored.transpose(turn), tags)[None]
+        return _levels(stored if turn is None else stored.transpose(turn), tags)
 
 
 def count_pages(file: Path) -> int:
@@ -58,7 +73,7 @@ def count_pages(file: Path) -> int:
 
 
 def from_pillow(picture: Image.Image) -> Tensor:
-    return opaque_rgb(_pixels(picture, {})[None])
+    return picture_of(_levels(picture, {}))
 
 
 @contextmanager
@@ -89,18 +104,23 @@ def _opened(file: Path) -> Iterator[Image.Image]:
         ) from error
 
 
-def _pixels(picture: Image.Image, tags: dict[int, object]) -> Tensor:
+def _as_tensor(levels: np.ndarray) -> Tensor:
+    values = torch.from_numpy(levels)[None]
+    return values if values.is_floating_point() else values.float().div_(255)
+
+
+def _levels(picture: Image.Image, tags: dict[int, object]) -> np.ndarray:
     profile = picture.info.get("icc_profile")
     if picture.mode.startswith(("I", "F")):
         greys = _deep_greys(picture, tags)
         if not profile:
-            return greys[..., None]
+            return greys[..., None].numpy()
         picture = Image.fromarray(greys.mul(255).round().byte().numpy())
     alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
     colours = _in_srgb(picture, profile) if profile else picture.convert("RGB")
     if alpha is not None:
         colours.putalpha(alpha)
-    return torch.from_numpy(np.array(colours)).float().div_(255)
+    return np.array(colours)
 
 
 def _deep_greys(picture: Image.Image, tags: dict[int, object]) -> Tensor:

@@ -13,7 +13,7 @@ from comfyui_mixsa.mixsa_core.jobs import folder
 from comfyui_mixsa.mixsa_core.jobs.folder import LOCK, FolderJob
 from comfyui_mixsa.mixsa_core.jobs.listing import list_entries
 from comfyui_mixsa.mixsa_core.jobs.manifest import MANIFEST
-from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
+from comfyui_mixsa.mixsa_core.pictures.reading import decode
 
 SETTINGS = {"zeta": 0.4, "model": '<b>"名"</b>\n$(x)'}
 
@@ -167,7 +167,7 @@ def test_an_empty_folder_is_an_error(tmp_path):
 
 def test_the_next_photo_is_read_and_the_last_written_while_one_is_drawn(job, monkeypatch):
     read, drawn = [], []
-    monkeypatch.setattr(folder, "read_picture", lambda f: read.append(f) or read_picture(f))
+    monkeypatch.setattr(folder, "decode", lambda f, _: read.append(f) or decode(f))
 
     def draw(photo):
         deadline = time.monotonic() + 10
