@@ -19,8 +19,8 @@ COMMANDS = {
     "evaluate": ("tools.evaluation", "score a checkpoint on photo and sketch pairs"),
     "benchmark": ("tools.benchmark", "time the nodes beside the paper's procedure and their peers"),
     "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
-    "starters": ("tools.samples.starters", "draw the starter references again"),
-    "gallery": ("tools.samples.gallery", "draw the README's gallery again"),
+    "starters": ("tools.samples.starters", "make the starter pictures again"),
+    "gallery": ("tools.samples.gallery", "draw the manual's two grids again"),
     "train-miniature": ("tools.miniature.train", "train the miniature model again"),
     "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
 }

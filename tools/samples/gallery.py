@@ -1,4 +1,4 @@
-"""Draws the README's gallery: the sample photos in the starter references, by MixSA Sketch."""
+"""Draws the manual's grids by MixSA Sketch: the starter references, and ζ against β."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from torch import Tensor
 
 from comfyui_mixsa.mixsa_core.pictures.files import to_pillow
 from comfyui_mixsa.mixsa_core.pictures.sheet import labelled_grid
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 
 from .. import samples
 from ..harness.environment import ROOT
@@ -15,6 +16,7 @@ from ..harness.host import device_flags, import_host
 
 CELL = (400, 400)
 PHOTOS = ("astronaut", "camera", "coffee", "chelsea")
+ZETAS, BETAS = (0, 0.4, 1), (0, 0.5, 1)
 
 
 def main() -> None:
@@ -31,6 +33,17 @@ def main() -> None:
         rows.append([cell(photo), *map(cell, sketches)])
     gallery = labelled_grid(rows, ["", *samples.MEDIA])
     gallery.save(ROOT / "docs" / "images" / "gallery.jpg", quality=88)
+
+    face, hatching = (
+        resize(samples.photo("astronaut")[:, 20:276, 100:356], (512, 512)),
+        references[-1],
+    )
+    rows = [
+        [cell(Sketch.execute(face, hatching, preset="instant", zeta=z, beta=b)[0]) for z in ZETAS]
+        for b in BETAS
+    ]
+    steering = labelled_grid(rows, [f"zeta {z}" for z in ZETAS], [f"beta {b}" for b in BETAS])
+    steering.save(ROOT / "docs" / "images" / "steering.jpg", quality=88)
 
 
 if __name__ == "__main__":
