@@ -144,9 +144,8 @@ class FolderJob:
             if done and self.pairs:
                 with self._locked():
                     self.pairs.copy_caption(target, self.photos, entry.source)
-        return stamp, None if done else decode(
-            source, self.pairs.largest_side if self.pairs else None
-        )
+        enough = self.pairs.largest_side if self.pairs else None
+        return stamp, None if done else decode(source, enough)
 
     def _write(
         self, entry: Entry, stamp: Stamp, photo: Image.Image | None, sketch: Image.Image

@@ -25,13 +25,6 @@ from tools.miniature import text
 DRAWING = samples.drawing("marker", 64)
 
 
-@pytest.fixture(scope="module")
-def inverted(miniature):
-    with torch.inference_mode():
-        start = miniature.invert(outline_of(face()), layers="none")
-        return miniature.reference(DRAWING), miniature.invert(face()), start
-
-
 def test_a_stock_sampler_is_unchanged_by_a_run_a_cancel_and_an_error(rig, inverted, cancel):
     reference, photo, start = inverted
     before = rig.ksample()

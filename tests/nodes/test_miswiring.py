@@ -27,13 +27,6 @@ from tools import samples
 DRAWING = samples.drawing("marker", 64)
 
 
-@pytest.fixture(scope="module")
-def inverted(miniature):
-    with torch.inference_mode():
-        start = miniature.invert(outline_of(face()), layers="none")
-        return miniature.reference(DRAWING), miniature.invert(face()), start
-
-
 @pytest.mark.parametrize(
     ("model", "cause"),
     [

@@ -125,10 +125,13 @@ def test_a_part_painted_in_the_mask_editor_gets_its_own_style(page, server):
     open_template(page, "mixsa_two_styles")
     set_widgets(page, "Photo", image="mixsa/photos/camera.jpg")
     first = picture(server, run_page(page, server)["Save sketch"])
-    paint(page, "Photo", [("mask", [(0.07, 0.55), (0.2, 0.55)])])
+    paint(
+        page, "Photo", [("mask", [(0.07, 0.55), (0.2, 0.55)]), ("mask", [(0.7, 0.1), (0.9, 0.1)])]
+    )
     both = picture(server, run_page(page, server)["Save sketch"])
     # On the coat, which the brush fills and the pencil shades.
     assert both[279:285, 45:95].mean() < 30 < 50 < first[279:285, 45:95].mean()
+    # The sky is whole under its paint, and so stays paper.
     assert np.abs(both - first)[:230].max() <= 1
 
 

@@ -16,13 +16,20 @@ LONG = 70
 HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
 
 
-def worth_of(strokes: list[Path], middle: Tensor, contrast: Tensor) -> np.ndarray:
+def worth_of(strokes: list[Path], middle: Tensor, contrast: Tensor, subject: Tensor) -> np.ndarray:
     """From 0 to 1 for strokes with a point in each pixel. Long, lone, clear ones are the best."""
     points, ends = joined(strokes)
     solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE)
-    clarity, alone = (means_under(each, points, ends) for each in (contrast, solitude))
+    maps = (0.12 + 0.88 * contrast, 0.4 + 0.6 * solitude, 0.3 + 0.7 * subject)
     length = np.minimum(np.diff(ends, prepend=0) / LONG, 1)
-    return np.asarray(np.sqrt(length) * (0.12 + 0.88 * clarity) * (0.4 + 0.6 * alone))
+    return np.asarray(np.sqrt(length) * np.prod([means_under(m, points, ends) for m in maps], 0))
+
+
+def chosen(strokes: list[Path], worth: np.ndarray, faces: Tensor) -> tuple[list[Path], list[Path]]:
+    """Those worth over 1, the best first, and apart from them a face's, which need less."""
+    in_face = means_under(faces.float(), *joined(strokes)) > 0.5
+    others = [strokes[i] for i in np.argsort(-worth) if worth[i] > 1 and not in_face[i]]
+    return others, [strokes[i] for i in np.flatnonzero(in_face & (worth > 0.6))]
 
 
 def spaced(strokes: list[Path], walls: Tensor, spacing: float, shortest: float) -> list[Path]:

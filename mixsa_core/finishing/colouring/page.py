@@ -15,7 +15,7 @@ from ...pictures.strokes import marks_of
 from ...pictures.tensors import Size, resize, resize_grey, scaled
 from ..sheets import MM_PER_INCH, Sheet
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import inked, joined, moved, parted, smoothed
+from ..vector.paths import Path, inked, joined, moved, parted, smoothed
 from .shapes import Design, shapes_of, without_slivers
 
 # The page is worked out at this many pixels squared, whatever its size in print.
@@ -59,7 +59,7 @@ def _printed(lines: Tensor, solids: Tensor, sheet: Sheet, design: Design, framed
     dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, lines.shape
     # Lines go on a little past the frame while they are thinned, and so reach it.
     wide = F.pad(lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
-    paths = smoothed(trace_centerlines(thinned(wide), torch.ones(wide.shape)), passes=30)
+    paths = _flowing(trace_centerlines(thinned(wide), torch.ones(wide.shape)))
     points, ends = joined(paths)
     paths = parted((points - BLEED).clip(0, (width, height)), ends)
     if framed:
@@ -73,3 +73,15 @@ def _printed(lines: Tensor, solids: Tensor, sheet: Sheet, design: Design, framed
     left, top = corner.round().astype(int).tolist()
     ink[top : top + black.shape[0], left : left + black.shape[1]] |= black
     return (~ink).float()
+
+
+def _flowing(paths: list[Path]) -> list[Path]:
+    """Smoothed. An end goes along with the line that it meets, or a thin pen would leave a gap."""
+    (before, ends), (after, _) = joined(paths), joined(smoothed(paths, passes=30))
+    _, place = np.unique(before, axis=0, return_inverse=True)
+    place, is_end, shared = place.ravel(), np.zeros(len(before), bool), before.copy()
+    is_end[ends - 1] = is_end[ends[:-1]] = is_end[0] = True
+    shared[place] = before
+    shared[place[~is_end]] = after[~is_end]
+    after[is_end] = shared[place[is_end]]
+    return parted(after, ends)

@@ -32,6 +32,8 @@ GLANCE, SHORTEST_ON_SHADE = 2.5, 6
 TOO_DARK = 0.17
 # Ink darker than BOLD is gone round so many times, unless it is wider than so many pens: a wash.
 BOLD, RINGS, WIDEST_BOLD = 0.5, 2, 7
+# On shading as deep as this, what looks bold is its grain.
+DEEP_SHADE = 0.35
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def plot_of(grey: Tensor, pen: float, hatched: bool = True) -> Plot:
     lines, cover = trial.affordable(lines)
     # Ink wider than the pen is followed round, since hatching would cross it in tiny dashes.
     bold = wider_than(trial.ink > BOLD, 1.7 * trial.pen) & ~solids
-    bold &= ~wider_than(bold, WIDEST_BOLD * trial.pen)
+    on_shade = rescaled(marks.shade, trial.size) > DEEP_SHADE
+    bold &= ~wider_than(bold, WIDEST_BOLD * trial.pen) & (~on_shade | (trial.ink > 0.9))
     fills = trial.rings(solids, range(1, RINGS)) + trial.rings(bold, range(RINGS))
     cover = (cover + trial.cover(borders + fills) * (1 - cover)).clamp_(max=1)
     return Plot(lines + borders, fills + trial.hatching(cover))

@@ -96,3 +96,11 @@ def test_below_the_face_every_shape_has_room_for_a_crayon(pages):
         2 * ndimage.maximum(ndimage.distance_transform_edt(paper), cells, below) * 25.4 / 150
     )
     assert widths_mm.min() > 1
+
+
+def test_the_finest_line_still_meets_a_bend_that_smoothing_has_moved():
+    def kite(pen):
+        pen.line([(200, 60), (380, 140), (200, 220), (20, 140), (200, 60), (200, 220)], 0, 2)
+
+    page = colouring_page(drawn(kite, (400, 280)), Design(dpi=600, line_mm=0.1))
+    assert ndimage.label(page == 1)[1] == 3
