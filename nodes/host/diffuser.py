@@ -125,9 +125,7 @@ class Diffuser:
             made = invert(model, self._empty_prompt, latents, solver, steps, layers, self._progress)
             for (name, each, _), inversion in zip(batch, made, strict=True):
                 found[name] = inversion
-                if (
-                    each.keep
-                ):  # In main memory, which is the only kind that the cache is bounded in.
+                if each.keep:  # The cache's bound counts main memory only.
                     CACHE.keep(model, name, inversion.with_features_on(CPU))
         return [found[key] for key in keys]
 

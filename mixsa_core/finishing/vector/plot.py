@@ -19,7 +19,7 @@ from ...pictures.filters import (
 from ...pictures.strokes import Marks, inward_of, marks_of, wider_than
 from ...pictures.tensors import Size, scaled
 from .centerline import trace_centerlines
-from .hatching import PALEST, hatch
+from .hatching import PALEST, PITCH, hatch
 from .paths import Path, inked, joined, means_under, moved, simplified, smoothed
 
 # In the drawing's pixels.
@@ -108,7 +108,7 @@ class _Trial:
             return []
         cv2, inward, found = opencv(), inward_of(shapes), []
         for number in numbers:
-            inside = (inward > (0.5 + 0.9 * number) * self.pen).byte().numpy()
+            inside = (inward > (0.5 + PITCH * number) * self.pen).byte().numpy()
             borders = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
             found += [np.concatenate([b[:, 0], b[:1, 0]]) for b in borders if len(b) > 2 * self.pen]
         paths = smoothed(moved(found, 1 / self.zoom, 0.5 / self.zoom), passes=8)
