@@ -11,24 +11,24 @@ from torch import Tensor
 
 from ..mixsa_core.diffusion.presets import INSTANT
 from ..mixsa_core.errors import require_within_limits
-from ..mixsa_core.finishing.colouring.page import SIDE, colouring_page, sheet_of
+from ..mixsa_core.finishing.colouring.page import colouring_page, sheet_of
+from ..mixsa_core.finishing.colouring.scene import Viewer, page_size
 from ..mixsa_core.finishing.colouring.shapes import Design
 from ..mixsa_core.finishing.pdf import write_pdf
 from ..mixsa_core.finishing.sheets import PAPERS_MM
 from ..mixsa_core.jobs.batches import Promise, fill_batch, groups_of
 from ..mixsa_core.jobs.book import Book
 from ..mixsa_core.jobs.page import require_same_shape
-from ..mixsa_core.lines.foreground import SEGMENTERS, cropped_to, subject_if_any
+from ..mixsa_core.lines.foreground import SEGMENTERS
+from ..mixsa_core.lines.meaning import DESCRIBER
 from ..mixsa_core.pictures.reading import read_picture
 from ..mixsa_core.pictures.tensors import (
     opaque_rgb,
     paired,
     require_pairing,
-    resize,
     size_of,
     to_grey,
     to_rgb,
-    working_size,
 )
 from . import sockets
 from .host.detectors import network
@@ -64,13 +64,13 @@ def _foreground() -> io.Input:
     )
 
 
-def _subject(photo: Tensor, foreground: str) -> Tensor | None:
-    return None if foreground == "off" else subject_if_any(photo, network(foreground))
+def _viewer(foreground: str) -> Viewer:
+    return Viewer(network(DESCRIBER), None if foreground == "off" else network(foreground))
 
 
-def _page(sketch: Tensor, photo: Tensor | None, design: Design, foreground: str) -> Tensor:
-    subject = None if photo is None else _subject(photo, foreground)
-    return cancellable(partial(colouring_page, sketch, design, photo, subject))
+def _page(sketch: Tensor, photo: Tensor | None, design: Design, viewer: Viewer) -> Tensor:
+    scene = None if photo is None else viewer.scene_of(photo, page_size(size_of(sketch[None])))
+    return cancellable(partial(colouring_page, sketch, design, scene))
 
 
 class ColouringPage(io.ComfyNode):
@@ -96,7 +96,7 @@ class ColouringPage(io.ComfyNode):
                     "photo",
                     optional=True,
                     tooltip="The sketch's photo. Its subject and its colours close the shapes, "
-                    "and tell them from texture.",
+                    "and its faces get clean eyes and mouths.",
                 ),
                 _difficulty(optional=True),
                 _foreground(),
@@ -119,7 +119,7 @@ class ColouringPage(io.ComfyNode):
 
         def begin(index: int) -> Promise:
             grey = to_grey(sketches[index])
-            return partial(_page, grey, paired(photos, index), design, foreground)
+            return partial(_page, grey, paired(photos, index), design, _viewer(foreground))
 
         notify(fill_batch(pages, tracked(groups_of(range(len(pages)), 1)), begin, blank=1))
         return io.NodeOutput(to_rgb(pages))
@@ -167,12 +167,11 @@ class ColouringBook(io.ComfyNode):
         design, book, progress = Design(**values), Book(*input_folder_of(input_folder)), Progress()
         settings = {"preset": INSTANT, "beta": 0.0, "detector": detector}
         sketcher = sketcher_for(read_picture(STARTERS / "pen.png"), settings, progress)
+        viewer = _viewer(foreground)
 
         def draw(photo: Tensor) -> Tensor:
-            if (subject := _subject(photo, foreground)) is not None:
-                photo = cropped_to(photo, subject)
-            photo = resize(photo, working_size(size_of(photo), SIDE))
-            return _page(sketcher.begin(photo)(), photo, design, foreground)
+            photo = viewer.framed(photo)
+            return _page(sketcher.begin(photo)(), photo, design, viewer)
 
         with numbered_file(require_prefix(filename_prefix), ".pdf") as (file, saved):
             count = write_pdf(file, book.pages(draw, progress.over), design.dpi)

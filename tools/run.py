@@ -21,6 +21,10 @@ COMMANDS = {
     "workflows": ("tools.workflows", "write workflows/ and web/docs/ again from their source"),
     "starters": ("tools.samples.starters", "make the starter pictures again"),
     "gallery": ("tools.samples.gallery", "draw the manual's two grids again"),
+    "fit-faces": (
+        "tools.samples.face_parts",
+        "fit the map that finds eyes, noses and mouths again",
+    ),
     "train-miniature": ("tools.miniature.train", "train the miniature model again"),
     "train-miniature-text": ("tools.miniature.train_text", "train its text encoder and adapter"),
 }

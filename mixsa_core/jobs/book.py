@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 
 from ..errors import MixSAError
-from ..finishing.colouring.page import SIDE
+from ..finishing.colouring.scene import SIDE
 from ..pictures.files import to_pillow
 from ..pictures.reading import decode, from_pillow, picture_of
 from ..pictures.sheet import labelled_grid

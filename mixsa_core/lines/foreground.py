@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+import math
+
 from torch import Tensor
 
 from ..errors import NothingToDrawError
+from ..pictures.filters import blurred, borders_of, depth, peak_within, pieces, rescaled
+from ..pictures.strokes import wider_than
 from ..pictures.tensors import resize, resize_masks, size_of
 from .detectors import Network
+from .meaning import change_of, kin_of
 
 SEGMENTERS = ("u2net", "u2netp")
 INPUT_SIZE = (320, 320)
 LEAST_CONFIDENCE = 0.5
+LEAST_SHARE = 0.001
 ROOM = 0.12
+# A missed part's least kinship, its least size against the subject, and their clearest seam.
+MISSED_PARTS = ((0.75, 0.08, 0.6), (0.5, 0.25, 0.55), (0.3, 0.25, 0.55))
 
 
 def subject_masks(images: Tensor, network: Network) -> Tensor:
@@ -29,14 +37,33 @@ def subject_masks(images: Tensor, network: Network) -> Tensor:
 def subject_if_any(photo: Tensor, network: Network) -> Tensor | None:
     """For one image. A landscape may have none."""
     try:
-        return subject_masks(photo, network)[0]
+        subject = subject_masks(photo, network)[0]
     except NothingToDrawError:
         return None
+    return subject if (subject > 0.5).float().mean() > LEAST_SHARE else None
+
+
+def missed_by(subject: Tensor, meanings: Tensor) -> Tensor:
+    """The rest of a thing of which the mask has only a part, as it has a cat's eyes close up."""
+    size, patch = (subject.shape[0], subject.shape[1]), subject.shape[0] / meanings.shape[0]
+    kin, marked = blurred(kin_of(subject, meanings), patch / 2), subject > 0.5
+    change = peak_within(change_of(meanings, size), round(patch / 2))
+    for kinship, least_share, clearest_seam in MISSED_PARTS:
+        # A patch on the border is kin to both sides, so a thin part is no sign.
+        piece = pieces(wider_than((kin > kinship) & ~marked, 2.5 * patch))
+        is_large = piece.flatten().bincount()[1:] > least_share * marked.sum()
+        for number in is_large.nonzero()[:, 0] + 1:
+            larger = marked | ((depth(piece != number) < patch) & (kin > kinship))
+            if change[borders_of(marked) & ~borders_of(larger)].mean() < clearest_seam:
+                marked = larger
+    return marked & (subject <= 0.5)
 
 
 def cropped_to(photo: Tensor, subject: Tensor) -> Tensor:
     """One image, cut down to its subject with some room round it."""
-    marked = subject > 0.5
+    marked = rescaled(subject, size_of(photo)) > 0.5
+    if not marked.any():
+        return photo
     (top, bottom), (left, right) = (marked.any(n).nonzero()[[0, -1], 0].tolist() for n in (1, 0))
-    room = round(ROOM * max(bottom - top, right - left, 0.3 * max(marked.shape)))
+    room = math.ceil(ROOM * max(bottom - top, right - left, 0.3 * max(marked.shape)))
     return photo[:, max(0, top - room) : bottom + room, max(0, left - room) : right + room]

@@ -151,6 +151,16 @@ def pieces(marked: Tensor, neighbours: int = 8) -> Tensor:
     return torch.from_numpy(numbers).long()
 
 
+def borders_of(regions: Tensor) -> Tensor:
+    """The pixels on both sides of each change."""
+    borders = torch.zeros_like(regions, dtype=torch.bool)
+    for axis in (0, 1):
+        changes, length = regions.diff(dim=axis) != 0, regions.shape[axis] - 1
+        for start in (0, 1):
+            borders.narrow(axis, start, length).logical_or_(changes)
+    return borders
+
+
 def thinned(marked: Tensor) -> Tensor:
     from skimage.morphology import skeletonize
 

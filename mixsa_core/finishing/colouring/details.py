@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 from torch import Tensor
 
-from ...pictures.filters import blurred, depth, ramp
-from ..vector.paths import Path, joined, means_under, stamp
+from ...pictures.filters import blurred, ramp
+from ..vector.paths import Path, joined, means_under, parted, stamp
+from .calming import wobble_of
 
 # The share of the pixels that lines take, within this many, in an eye and in fur or grass.
 CROWD_SIGMA, SPARSE, CROWDED = 22, 0.045, 0.095
@@ -16,28 +17,32 @@ LONG = 70
 HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
 
 
-def worth_of(strokes: list[Path], middle: Tensor, contrast: Tensor, subject: Tensor) -> np.ndarray:
-    """From 0 to 1 for strokes with a point in each pixel. Long, lone, clear ones are the best."""
+def worth_of(
+    strokes: list[Path], middle: Tensor, contrast: Tensor, wanted: Tensor, parting: Tensor
+) -> np.ndarray:
+    """From 0 to 1, for strokes with a point in each pixel. Long, clear, calm ones are the best."""
     points, ends = joined(strokes)
-    solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE)
-    maps = (0.12 + 0.88 * contrast, 0.4 + 0.6 * solitude, 0.3 + 0.7 * subject)
-    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1)
-    return np.asarray(np.sqrt(length) * np.prod([means_under(m, points, ends) for m in maps], 0))
+    # Lines may crowd where one thing gives way to another, as on a radiator.
+    solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE).maximum(0.7 * parting)
+    floors = ((contrast, 0.2), (solitude, 0.35), (wanted, 0.12), (parting, 0.45))
+    merits = [floor + (1 - floor) * means_under(each, points, ends) for each, floor in floors]
+    calm = 1 - 0.6 * np.array([each.mean() for each in parted(wobble_of(strokes), ends)])
+    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1) ** 0.6
+    return np.asarray(np.prod([length, calm, *merits], 0))
 
 
-def chosen(strokes: list[Path], worth: np.ndarray, faces: Tensor) -> tuple[list[Path], list[Path]]:
-    """Those worth over 1, the best first, and apart from them a face's, which need less."""
-    in_face = means_under(faces.float(), *joined(strokes)) > 0.5
-    others = [strokes[i] for i in np.argsort(-worth) if worth[i] > 1 and not in_face[i]]
-    return others, [strokes[i] for i in np.flatnonzero(in_face & (worth > 0.6))]
+def chosen(strokes: list[Path], worth: np.ndarray, allowance: float) -> list[Path]:
+    """The best first. One must be worth 1, and 1 more for each allowance of length before it."""
+    order = np.argsort(-worth)
+    spent = np.cumsum([len(strokes[i]) for i in order]) / allowance
+    return [strokes[i] for i in order[worth[order] > 1 + spent]]
 
 
-def spaced(strokes: list[Path], walls: Tensor, spacing: float, shortest: float) -> list[Path]:
-    """In their order, the stretches of each that do not run beside a wall or an earlier one."""
-    taken, kept = (depth(~walls) < spacing).byte().numpy(), []
-    overlap = round(spacing)
+def spaced(strokes: list[Path], barred: Tensor, spacing: float, shortest: float) -> list[Path]:
+    """In their order, the stretches of each that are not barred, nor beside an earlier one."""
+    taken, kept, overlap = barred.byte().numpy(), [], round(spacing)
     for stroke in strokes:
-        x, y = stroke.astype(int).T
+        x, y = stroke.astype(int).clip(0, np.array(taken.shape[::-1]) - 1).T
         runs = np.flatnonzero(np.diff(taken[y, x] == 0, prepend=False, append=False))
         for start, stop in runs.reshape(-1, 2).tolist():
             if stop - start >= shortest:  # It may go on to meet the line that it ends at.

@@ -1,68 +1,148 @@
-"""Where a picture's eyes, noses and mouths are. Simplified into shapes, they would be a mask's."""
+"""Where the eyes, noses and mouths of people and animals are."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-from ...brush.pupils import find_pupils
-from ...lines.flow import log_light
-from ...pictures.filters import dilated, opencv
-from ...pictures.tensors import resize, size_of, to_grey, working_size
+from ...lines.detectors import Network
+from ...lines.meaning import meanings_of
+from ...pictures.filters import blurred, depth, peak_within, pieces
+from ...pictures.tensors import size_of
 
-Face = tuple[float, float, float]
-"""The x and y of the middle of its features, and their reach, in the pixels looked at."""
+PARTS = ("eye", "nose", "mouth", "person", "animal")
+PROBE = Path(__file__).with_suffix(".safetensors")
+"""A linear map from a patch's meaning to each part. `tools/run.py fit-faces` writes it."""
 
-SIDE = 512
-SMALLEST_FACE = 44
-TILTS = (0, -22, 22)
-# The detector misses a face that the picture's edge cuts.
-RIM = 48
-
-
-def features_of(photo: Tensor) -> Tensor:
-    """A mask at the image's size. A false find costs little: the sketch's own marks stay there."""
-    small, (height, width) = resize(photo, working_size(size_of(photo), SIDE)), size_of(photo)
-    grey = to_grey(small)[0]
-    rows = torch.linspace(0, grey.shape[0], height)[:, None]
-    columns = torch.linspace(0, grey.shape[1], width)
-    zone = torch.zeros(height, width, dtype=torch.bool)
-    for x, y, reach in list(_people(grey.numpy())) or _under_two_eyes(grey):
-        zone |= torch.hypot(columns - x, rows - y) < reach
-    return zone
+MOST_FACES = 40
+# A face gets a second look, at this many patches squared, with this much of its surroundings.
+CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
+# The sum of the parts at the edge of a head, and in its middle.
+HEAD, SURE_HEAD = 0.6, 0.68
+# Wheels and windows score a little as eyes. In a person's face less will do.
+SURE_PERSON, SURE_EYE, PERSONS_EYE, SURE_PART = 0.75, 0.4, 0.24, 0.33
 
 
-def _people(grey: np.ndarray) -> Iterator[Face]:
-    from skimage.data import lbp_frontal_face_cascade_filename
-    from skimage.feature import Cascade
+@dataclass(frozen=True)
+class Spot:
+    middle: np.ndarray
+    """x and y."""
+    axes: np.ndarray
+    """Of its ellipse, as two rows."""
 
-    cv2, cascade = opencv(), Cascade(lbp_frontal_face_cascade_filename())
-    padded = np.pad(grey, RIM, "edge")
-    for tilt in TILTS:
-        turn = cv2.getRotationMatrix2D((padded.shape[1] / 2, padded.shape[0] / 2), tilt, 1)
-        turned = cv2.warpAffine(padded, turn, padded.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        sizes = ((SMALLEST_FACE,) * 2, (min(padded.shape),) * 2)
-        for box in cascade.detect_multi_scale(turned, 1.12, 1, *sizes, 9 if tilt else 7):
-            middle = (box["c"] + 0.5 * box["width"], box["r"] + 0.55 * box["height"], 1)
-            x, y = cv2.invertAffineTransform(turn) @ middle - RIM
-            yield x, y, 0.37 * box["width"]
+    @property
+    def radius(self) -> float:
+        return math.sqrt(abs(np.linalg.det(self.axes)))
 
 
-def _under_two_eyes(grey: Tensor) -> list[Face]:
-    """An animal's face, from the largest two pupils that are alike and about level."""
-    marked = dilated((find_pupils(log_light(grey)) > 0.4).byte(), 7)
-    _, _, statistics, middles = opencv().connectedComponentsWithStats(marked.numpy())
-    pupils = list(zip(np.sqrt(statistics[1:, 4]).tolist(), middles[1:], strict=True))
-    pairs = [
-        (min(a, b), *((one + other) / 2), apart)
-        for (a, one), (b, other) in itertools.combinations(pupils, 2)
-        if 0.6 < a / b < 1.7
-        and 2 * (a + b) / 2 < (apart := math.dist(one, other)) < 8 * (a + b) / 2
-        and abs(one[1] - other[1]) < 0.4 * apart
-    ]
-    return [(x, y + 0.35 * apart, 0.9 * apart) for _, x, y, apart in sorted(pairs)[-1:]]
+@dataclass(frozen=True)
+class Face:
+    is_person: bool
+    whole: Spot
+    eyes: list[Spot]
+    nose: Spot | None
+    mouth: Spot | None
+
+    @property
+    def across(self) -> np.ndarray | None:
+        """From the left eye to the right one, if both are seen."""
+        if len(self.eyes) != 2:
+            return None
+        left, right = sorted((eye.middle for eye in self.eyes), key=tuple)
+        return np.asarray(right - left)
+
+
+def faces_in(
+    photo: Tensor, meanings: Tensor, describer: Network, subject: Tensor | None
+) -> list[Face]:
+    """Of one image, with the meanings of all of it. Those in the background are left out."""
+    probe = safetensors.torch.load_file(PROBE)
+
+    def parts_of(image: Tensor, meanings: Tensor) -> Tensor:
+        parts = F.linear(meanings, **probe).movedim(-1, 0)
+        return F.interpolate(parts[None], size_of(image), mode="bicubic")[0]
+
+    parts, faces = parts_of(photo, meanings), list[Face]()
+    for head in _heads(parts, subject):
+        first, last = head.nonzero().aminmax(dim=0)
+        reach = max(MARGIN * int((last - first).max()) / 2, LEAST_REACH)
+        rows, columns = (
+            slice(max(0, round(middle - reach)), round(middle + reach))
+            for middle in ((first + last) / 2).tolist()
+        )
+        crop, close = photo[:, rows, columns], parts[:, rows, columns]
+        if crop.numel() / CLOSE_UP**2 < photo.numel() / meanings[..., 0].numel():
+            close = parts_of(crop, meanings_of(crop, describer, CLOSE_UP))
+        near = depth(~head[rows, columns]) < reach / 5
+        for own in _one_each(close * near):
+            face = _face(own, np.array([columns.start, rows.start]))
+            if face and not any(_shares_an_eye(face, other) for other in faces):
+                faces.append(face)
+    return faces
+
+
+def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
+    """The masks of what may be a face, the likeliest first."""
+    eye = parts[PARTS.index("eye")]  # An elephant or a fish has little else that is familiar.
+    likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye), 6)
+    piece = pieces(likeness > max(HEAD, 0.45 * float(likeness.max())))
+    counted = piece if subject is None else piece * (subject > 0.5)
+    peaks = torch.zeros(int(piece.max()) + 1)
+    peaks.scatter_reduce_(0, counted.flatten(), likeness.flatten(), "amax")[0] = 0
+    for number in peaks.argsort(descending=True)[:MOST_FACES]:
+        if peaks[number] > max(SURE_HEAD, 0.5 * float(peaks.max())):
+            yield piece == number
+
+
+def _one_each(parts: Tensor) -> Iterator[Tensor]:
+    """Heads that touch are parted halfway between their noses."""
+    noses = _spots(parts[PARTS.index("nose")], SURE_PART, 0.6, np.zeros(2))
+    if len(noses) < 2:
+        yield parts
+        return
+    rows, columns = torch.arange(parts.shape[1])[:, None], torch.arange(parts.shape[2])
+    away = [torch.hypot(columns - x, rows - y) for x, y in (each.middle for each in noses)]
+    nearest = torch.stack(away).argmin(0)
+    yield from (parts * (nearest == number) for number in range(len(noses)))
+
+
+def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
+    eye, nose, mouth, person, _ = parts
+    is_person = float(person.max()) > SURE_PERSON
+    eyes = _spots(eye, PERSONS_EYE if is_person else SURE_EYE, 0.68, corner)
+    wholes = _spots(person if is_person else parts.sum(0), 0, 0.65, corner)
+    if not (wholes and (is_person or eyes)):
+        return None
+    noses, mouths = (iter(_spots(part, SURE_PART, 0.75, corner)) for part in (nose, mouth))
+    return Face(is_person, wholes[0], eyes[:2], next(noses, None), next(mouths, None))
+
+
+def _shares_an_eye(one: Face, other: Face) -> bool:
+    pairs = itertools.product(one.eyes, other.eyes)
+    return any(math.dist(a.middle, b.middle) < a.radius + b.radius for a, b in pairs)
+
+
+def _spots(part: Tensor, least: float, level: float, corner: np.ndarray) -> list[Spot]:
+    """Round each high peak, what rises above that share of it. The highest are first."""
+    part, spots = blurred(part, 0.012 * max(part.shape)), []
+    least = max(least, 0.6 * float(part.max()))
+    unseen = (part == peak_within(part, 2)) & (part > least)
+    while unseen.any():
+        top = (part * unseen).argmax()
+        piece = pieces(part > level * part.flatten()[top])
+        own = piece == piece.flatten()[top]
+        unseen &= ~own
+        if part[own].max() == part.flatten()[top]:  # Or it is a higher one's shoulder.
+            points = own.nonzero().flip(1).numpy() + 0.5
+            variances, ways = np.linalg.eigh(np.cov(points.T, bias=True) + np.eye(2) / 12)
+            spots.append(Spot(corner + points.mean(0), (2 * np.sqrt(variances) * ways).T))
+    return spots

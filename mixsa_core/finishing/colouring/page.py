@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,76 +12,68 @@ from torch import Tensor
 from ...errors import NothingToDrawError, require_not_black
 from ...pictures.filters import blurred, rescaled, thinned
 from ...pictures.strokes import marks_of
-from ...pictures.tensors import Size, resize, resize_grey, scaled
+from ...pictures.tensors import Size, resize_grey, scaled
 from ..sheets import MM_PER_INCH, Sheet
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import Path, inked, joined, moved, parted, smoothed
-from .shapes import Design, shapes_of, without_slivers
+from ..vector.paths import Path, enclosed, inked, joined, moved, parted
+from .calming import flowing
+from .scene import Scene, page_size
+from .shapes import Design, Shapes, shapes_of_drawing, shapes_of_scene, without_slivers
 
-# The page is worked out at this many pixels squared, whatever its size in print.
-SIDE = 800
 BLEED = 6
 # Smoothing leaves a few cells narrower than this.
 PINHOLE_MM = 1.1
-LONGEST_SHAPE = 8
 
 
-def colouring_page(
-    grey: Tensor, design: Design, photo: Tensor | None = None, subject: Tensor | None = None
-) -> Tensor:
-    """Strictly 0 or 1. `photo` is one image, and `subject` the mask of its subject."""
+def colouring_page(grey: Tensor, design: Design, scene: Scene | None = None) -> Tensor:
+    """Strictly 0 or 1. `scene` is of the sketch's photo, at `page_size` of the sketch."""
     require_not_black(grey, "sketch")
-    height, width = grey.shape
-    if max(height, width) > LONGEST_SHAPE * min(height, width):
-        raise NothingToDrawError(f"A picture of {width}×{height} is too narrow to fill a page.")
-    size = _working((height, width))
-    marks, sheet = marks_of(resize_grey(grey, size)), sheet_of((height, width), design)
-    photo = None if photo is None else resize(photo, size)
-    subject = None if subject is None else rescaled(subject, size)
+    size = page_size((grey.shape[0], grey.shape[1]))
+    marks, sheet = marks_of(resize_grey(grey, size)), Sheet.named(design.paper, size)
     if marks.lines.any() or marks.solids.any():
-        lines, solids = shapes_of(marks, design, 1 / sheet.scale, photo, subject)
-        if lines.any():
-            is_cut = lines.sum() > lines[1:-1, 1:-1].sum()
-            return _printed(lines, solids, sheet, design, framed=photo is not None or bool(is_cut))
+        given = (marks, design, 1 / sheet.scale)
+        shapes = shapes_of_scene(*given, scene) if scene else shapes_of_drawing(*given)
+        if shapes.lines.any():
+            is_cut = shapes.lines.sum() > shapes.lines[1:-1, 1:-1].sum()
+            return _printed(shapes, sheet, design, framed=bool(scene or is_cut))
     raise NothingToDrawError("There is no shape to colour in the picture. Try a clearer one.")
 
 
 def sheet_of(picture: Size, design: Design) -> Sheet:
-    return Sheet.named(design.paper, _working(picture))
+    return Sheet.named(design.paper, page_size(picture))
 
 
-def _working(picture: Size) -> Size:
-    return scaled(picture, SIDE / math.sqrt(math.prod(picture)))
-
-
-def _printed(lines: Tensor, solids: Tensor, sheet: Sheet, design: Design, framed: bool) -> Tensor:
-    """The frame closes the shapes that the picture's edge cuts."""
-    dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, lines.shape
+def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tensor:
+    dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, shapes.lines.shape
     # Lines go on a little past the frame while they are thinned, and so reach it.
-    wide = F.pad(lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
-    paths = _flowing(trace_centerlines(thinned(wide), torch.ones(wide.shape)))
-    points, ends = joined(paths)
-    paths = parted((points - BLEED).clip(0, (width, height)), ends)
-    if framed:
-        paths.append(np.array([[0, 0], [width, 0], [width, height], [0, height], [0, 0]], float))
-    zoom, corner = sheet.scale * dots_per_mm, sheet.corner * dots_per_mm
+    wide = F.pad(shapes.lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
+    paths = flowing(trace_centerlines(thinned(wide), torch.ones(wide.shape)), shapes.is_traced)
+    paths = moved(paths, 1, -BLEED)
+    if framed:  # It closes the shapes that the picture's edge cuts.
+        frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float) * (width, height)
+        sliver = (design.line_mm + PINHOLE_MM) / sheet.scale
+        paths = [*_within(paths, (width, height), sliver), frame]
+    zoom, dots = sheet.scale * dots_per_mm, sheet.dots(design.dpi)
+    corner = sheet.corner * dots_per_mm
+    placed = partial(moved, scale=zoom, corner=corner)
     # Under three dots, a bucket fill could slip between a diagonal's.
     pen = max(3, round(design.line_mm * dots_per_mm))
-    ink = inked(moved(paths, zoom, corner), pen, sheet.dots(design.dpi))
-    ink = without_slivers(ink, PINHOLE_MM * dots_per_mm)
-    black = rescaled(blurred(solids, 0.7), scaled((height, width), zoom)) > 0.5
-    left, top = corner.round().astype(int).tolist()
-    ink[top : top + black.shape[0], left : left + black.shape[1]] |= black
+    ink = without_slivers(inked(placed(paths), pen, dots), PINHOLE_MM * dots_per_mm)
+    if shapes.solids is not None:
+        solid = rescaled(blurred(shapes.solids.float(), 0.7), scaled((height, width), zoom)) > 0.5
+        left, top = corner.round().astype(int).tolist()
+        ink[top : top + solid.shape[0], left : left + solid.shape[1]] |= solid
+    if features := shapes.features:
+        strokes, black = (
+            placed(_within(p, (width, height))) for p in (features.strokes, features.black)
+        )
+        ink |= inked(strokes, pen, dots) | enclosed(black, dots)
+        ink &= ~enclosed(placed(features.glints), dots)
     return (~ink).float()
 
 
-def _flowing(paths: list[Path]) -> list[Path]:
-    """Smoothed. An end goes along with the line that it meets, or a thin pen would leave a gap."""
-    (before, ends), (after, _) = joined(paths), joined(smoothed(paths, passes=30))
-    _, place = np.unique(before, axis=0, return_inverse=True)
-    place, is_end, shared = place.ravel(), np.zeros(len(before), bool), before.copy()
-    is_end[ends - 1] = is_end[ends[:-1]] = is_end[0] = True
-    shared[place] = before
-    shared[place[~is_end]] = after[~is_end]
-    after[is_end] = shared[place[is_end]]
-    return parted(after, ends)
+def _within(paths: list[Path], far_corner: tuple[int, int], near: float = 0) -> list[Path]:
+    """What lies past the frame, or so near it, is laid on it."""
+    points, ends = joined(paths)
+    points = np.where(points > np.subtract(far_corner, near), far_corner, points)
+    return parted(points * (points > near), ends)

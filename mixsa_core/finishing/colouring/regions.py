@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...pictures.filters import (
     blurred,
+    borders_of,
     closed,
     depth,
     median,
@@ -26,19 +28,25 @@ from ...pictures.tensors import to_grey
 # Pixels between the seeds of the first, fine division.
 SEED_SPACING = 12
 HUE = 2.0
+# A subject whose lightness spans less than this is stretched.
+FULL_RANGE = 0.65
 # Between regions of one colour a border counts for the first, and from the second apart in full.
 SAME_COLOUR, OTHER_COLOUR = 0.45, 0.3
 # How many pixels a subject's border may move, and how strong it has to be on average.
 SNAP, LEAST_SUPPORT = 10, 0.45
 
 
-def flat_colours(photo: Tensor) -> Tensor:
+def flat_colours(photo: Tensor, subject: Tensor | None) -> Tensor:
     """One image without its texture, as [3, height, width] in which distance is difference."""
     cv2 = opencv()
     lab = torch.from_numpy(cv2.cvtColor(photo[0].contiguous().numpy(), cv2.COLOR_RGB2Lab))
     # Light and shade change a surface's lightness, and hardly its hue.
     channels = (lab[..., 0] / 100, lab[..., 1] / 160 + 0.5, lab[..., 2] / 160 + 0.5)
-    weights = (1, HUE * 1.6, HUE * 1.6)
+    # A black dog has as much to show as a spotted one.
+    own = torch.ones_like(channels[0]) if subject is None else subject
+    darkest, lightest = channels[0][own > 0.5].quantile(torch.tensor([0.1, 0.9]))
+    gain = (FULL_RANGE / (lightest - darkest)).clamp(1, 2)
+    weights = (1 + (gain - 1) * blurred(own, 30), HUE * 1.6, HUE * 1.6)
     return torch.stack(
         [w * blurred(median(c, 13), 2) for c, w in zip(channels, weights, strict=True)]
     )
@@ -55,17 +63,23 @@ def own_ink(photo: Tensor) -> Tensor:
     return ramp(closed(grey, 9) - grey, 0.35, 0.55)
 
 
-def snapped(subject: Tensor, edges: Tensor) -> Tensor:
+def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Tensor) -> Tensor:
     """A soft mask as a hard one whose border runs along the edges. All, if it follows none."""
     from skimage.segmentation import watershed
 
+    if subject is None:
+        return torch.ones_like(guessed)
+    doubt = depth(~guessed) < 2 * SNAP
+    edges, reach = edges + 0.3 * parting * doubt, SNAP * (1 + doubt)
     marked = blurred(subject, 3) > 0.5
-    inner, outer = depth(marked) > SNAP, (depth(~marked) > SNAP) & (subject < 0.3)
+    inner, outer = depth(marked) > reach, (depth(~marked) > reach) & (subject < 0.3)
     seeds = (inner | thinned(marked)) * 1 + outer * 2
     if not (marked.any() and outer.any()):
         return torch.ones_like(marked)
     inside = torch.from_numpy(watershed(edges.numpy(), seeds.numpy())) == 1
-    inside = blurred(inside.float(), 2.5) > 0.5
+    # A gap between the subject and the frame would be a sliver.
+    inside = F.pad(inside[None, SNAP:-SNAP, SNAP:-SNAP].float(), (SNAP,) * 4, mode="replicate")[0]
+    inside = blurred(inside, 2) > 0.45
     followed = peak_within(edges, 2)[borders_of(inside)].mean() > LEAST_SUPPORT
     return inside if followed else torch.ones_like(marked)
 
@@ -86,15 +100,6 @@ def regions_of(
     return _merged(
         _flooded(edges, merged * roomy[merged], subject), edges / least, subject, colours
     )
-
-
-def borders_of(regions: Tensor) -> Tensor:
-    borders = torch.zeros_like(regions, dtype=torch.bool)
-    for axis in (0, 1):
-        changes, length = regions.diff(dim=axis) != 0, regions.shape[axis] - 1
-        for start in (0, 1):
-            borders.narrow(axis, start, length).logical_or_(changes)
-    return borders
 
 
 def _seeds(edges: Tensor) -> Tensor:

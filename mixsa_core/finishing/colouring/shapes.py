@@ -1,21 +1,30 @@
-"""What a colouring page shows: the borders of regions, a few strokes more, and small solids."""
+"""What a colouring page shows: the borders of regions, a few strokes more, and eyes."""
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, depth, peak_within, pieces, ramp, thinned
+from ...pictures.filters import blurred, borders_of, depth, peak_within, pieces, ramp, thinned
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
+from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import Path, inked
+from ..vector.paths import Path, enclosed, inked, joined, means_under
+from .animals import draw_animal
 from .details import bridges, chosen, spaced, worth_of
-from .faces import features_of
-from .regions import borders_of, colour_edges, flat_colours, own_ink, regions_of, snapped
+from .features import Features
+from .people import draw_person
+from .regions import colour_edges, flat_colours, own_ink, regions_of, snapped
+from .scene import Scene
 
 LARGEST_SOLID_MM = 20
+# `change_of` within fur or hair, and between two things.
+SAME_THING, OTHER_THING = 0.2, 0.55
+# From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
+BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.1, 0.55), (7, 3)
 
 
 @dataclass(frozen=True)
@@ -32,62 +41,66 @@ class Design:
 
 
 @dataclass(frozen=True)
-class _Evidence:
-    """Maps from 0 to 1: for a border, for a change of colour nearby, and for texture."""
+class Shapes:
+    """A drawing has its own small solids. A photo's faces are drawn anew."""
 
-    edges: Tensor
-    clear: Tensor
-    busy: Tensor
-    colours: Tensor | None
+    lines: Tensor
+    solids: Tensor | None = None
+    features: Features | None = None
 
-    @classmethod
-    def of(cls, marked: Tensor, photo: Tensor | None) -> _Evidence:
-        away = depth(~marked)
-        # The second term leads a border across a gap where that is narrowest.
-        edges = 0.9 * torch.exp(-((away / 3) ** 2)) + 0.1 * torch.exp(-away / 30)
-        if photo is None:
-            return cls(edges, torch.ones_like(edges), torch.zeros_like(edges), None)
-        colours = flat_colours(photo)
-        contrast = colour_edges(colours).maximum(own_ink(photo))
-        clear, busy = peak_within(contrast, 2), ramp(blurred(contrast, 20), 0.3, 0.6)
-        return cls(edges * (0.2 + 0.6 * clear) + 0.3 * contrast, clear, busy, colours)
+    @property
+    def is_traced(self) -> bool:
+        return self.solids is None
 
 
-def shapes_of(
-    marks: Marks, design: Design, mm: float, photo: Tensor | None, subject: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    """What to draw with the pen, and what to fill. A millimetre is `mm` pixels."""
+def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
+    """A millimetre is `mm` pixels. Whoever drew it has chosen its lines already."""
     small, large = _solids(marks, mm)
-    features = torch.zeros_like(small)
-    if photo is not None:  # Outside a face they are blots, where the sketch's lines crowd.
-        small &= (features := features_of(photo))
-    drawn = (marks.lines | large) & (inward_of(large) < 3) & ~small
-    middle = thinned(drawn)
-    seen = _Evidence.of(middle | small, photo)
-    inside = torch.ones_like(small) if subject is None else snapped(subject, seen.edges)
+    strokes, middle = _strokes(marks.lines & ~small, large)
+    everywhere = torch.ones_like(small)
+    least, crayon = design.between(*BORDER) * everywhere, design.between(*CRAYON) * mm * everywhere
+    walls = borders_of(regions_of(_edges(middle | small), everywhere, least, None, crayon))
+    strokes.sort(key=len, reverse=True)
+    return Shapes(_detailed(walls, strokes, ~everywhere, design, mm), solids=small)
+
+
+def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Shapes:
+    """The sketch's small solids are left out: they are blots, where its lines crowd."""
+    size, features = size_of(scene.photo), Features(mm)
+    for face in scene.faces:
+        (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
+    bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
+    strokes, middle = _strokes(marks.lines, _solids(marks, mm)[1])
+    colours = flat_colours(scene.photo, scene.subject)
+    contrast = colour_edges(colours).maximum(own_ink(scene.photo))
+    clear, busy = peak_within(contrast, 2), ramp(blurred(contrast, 20), 0.3, 0.6)
+    parting = ramp(scene.change, SAME_THING, OTHER_THING)
+    edges = _edges(middle) * (0.2 + 0.6 * clear) + 0.3 * contrast
+    inside = snapped(scene.subject, scene.guessed, edges, parting)
 
     # A background stays simple, so that the subject stands out, and a face is not cut up.
-    least = torch.where(inside, design.between(0.8, 0.42), design.between(0.95, 0.5))
-    least = least * (1 + 0.5 * seen.busy) * (1 + 0.7 * features)
-    crayon = design.between(7, 3) * mm * torch.where(inside, 1, 3)
-    walls = borders_of(regions_of(seen.edges, inside, least, seen.colours, crayon))
+    least = design.between(*BORDER) * (1.25 - 0.4 * parting) * (1 + 1.4 * skin - 0.4 * heads)
+    least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * busy)
+    crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
+    walls = borders_of(regions_of(edges * ~bare, inside, least, colours, crayon))
+    walls = (walls & ~enclosed(features.outlined, size)) | inked(features.outlined, 3, size)
+    for chin in features.chins:
+        open_parts = spaced([chin], depth(~walls) < len(chin) / 14, len(chin) / 14, len(chin) / 4)
+        walls |= inked(open_parts + bridges(open_parts, walls, len(chin) / 4), 3, size)
 
-    strokes = trace_centerlines(middle, inward_of(drawn))
-    in_faces: list[Path] = []
-    if photo is None:  # Whoever drew it has chosen its lines already.
-        strokes.sort(key=len, reverse=True)
-    else:
-        worth = worth_of(strokes, middle, seen.clear, inside) / design.between(0.6, 0.16)
-        strokes, in_faces = chosen(strokes, worth, features)
-    size = (middle.shape[0], middle.shape[1])
-    details = spaced(strokes, walls, design.between(3.2, 1.5) * mm, design.speck_mm * mm)
-    lines = walls | inked(details, 3, size)
-    lines |= inked(bridges(details, lines, design.gap_mm * mm), 3, size)
-    sliver = (design.between(2.6, 1) + design.line_mm) * mm - 3
+    worth = worth_of(strokes, middle, clear, inside & ~skin, parting)
+    worth *= means_under(depth(~walls), *joined(strokes)) > mm
+    allowance = design.between(2, 24) * math.sqrt(inside.sum())
+    strokes = chosen(strokes, worth / design.between(0.36, 0.08), allowance)
+    return Shapes(_detailed(walls, strokes, bare, design, mm), features=features)
 
-    own = (inked(in_faces, 9, size) & (depth(~walls) > 2)) | (features & (depth(~small) < 4 * mm))
-    black = small.float().maximum(marks.ink * own * 1.3)
-    return without_slivers(lines, sliver), black * (depth(~inside) < 5)
+
+def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
+    """Inks them over. Thinning then makes one line of the two round each."""
+    cell = pieces(~lines, neighbours=4)
+    roomy = torch.zeros(int(cell.max()) + 1, dtype=torch.bool)
+    roomy[cell[depth(~lines) > narrowest / 2]] = True
+    return ~roomy[cell]
 
 
 def _solids(marks: Marks, mm: float) -> tuple[Tensor, Tensor]:
@@ -99,9 +112,31 @@ def _solids(marks: Marks, mm: float) -> tuple[Tensor, Tensor]:
     return small, solids & ~small
 
 
-def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
-    """Inks them over. Thinning then makes one line of the two round each."""
-    cell = pieces(~lines, neighbours=4)
-    roomy = torch.zeros(int(cell.max()) + 1, dtype=torch.bool)
-    roomy[cell[depth(~lines) > narrowest / 2]] = True
-    return ~roomy[cell]
+def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
+    """The lines' middles and the solids' outlines, as paths and as pixels."""
+    drawn = (lines | solids) & (inward_of(solids) < 3)
+    middle = thinned(drawn)
+    return trace_centerlines(middle, inward_of(drawn)), middle
+
+
+def _edges(marked: Tensor) -> Tensor:
+    away = depth(~marked)
+    # The second term leads a border across a gap where that is narrowest.
+    return 0.9 * torch.exp(-((away / 3) ** 2)) + 0.1 * torch.exp(-away / 30)
+
+
+def _detailed(
+    walls: Tensor, strokes: list[Path], bare: Tensor, design: Design, mm: float
+) -> Tensor:
+    size, spacing = (walls.shape[0], walls.shape[1]), design.between(3.2, 1.5) * mm
+    details = spaced(strokes, bare | (depth(~walls) < spacing), spacing, design.speck_mm * mm)
+    lines = walls | inked(details, 3, size)
+    lines |= inked(bridges(details, lines, design.gap_mm * mm), 3, size)
+    lines = without_slivers(lines, (design.between(2.6, 1) + design.line_mm) * mm - 3)
+    piece = pieces(lines)  # Thinned, a ring that was inked over would be a speck.
+    return (
+        lines
+        & (piece[thinned(lines)].bincount(minlength=int(piece.max()) + 1) >= design.speck_mm * mm)[
+            piece
+        ]
+    )

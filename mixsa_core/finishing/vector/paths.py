@@ -81,11 +81,23 @@ def inked(paths: Sequence[Path], width: int, size: Size) -> Tensor:
     return torch.from_numpy(page).bool()
 
 
+def enclosed(paths: Sequence[Path], size: Size) -> Tensor:
+    """What lies inside any of these closed paths."""
+    page = np.zeros(size, np.uint8)
+    for path in paths:  # Filled together, their overlaps would cancel.
+        opencv().fillPoly(page, [_fixed(path)], 1, shift=FRACTION)
+    return torch.from_numpy(page).bool()
+
+
 def stamp(page: NDArray[np.uint8], paths: Sequence[Path], width: int) -> None:
     """OpenCV draws odd widths only, so give one."""
     points, ends = joined(paths)
-    fixed = np.round((points - 0.5) * 2**FRACTION).astype(np.int32)
-    opencv().polylines(page, parted(fixed, ends), False, 1, max(1, width - 1), shift=FRACTION)
+    fixed = parted(_fixed(points), ends)
+    opencv().polylines(page, fixed, False, 1, max(1, width - 1), shift=FRACTION)
+
+
+def _fixed(points: Path) -> np.ndarray:
+    return np.round((points - 0.5) * 2**FRACTION).astype(np.int32)
 
 
 def in_pen_order(paths: Sequence[Path]) -> list[Path]:

@@ -9,8 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+from .imagenet import standardised
 
 # For stages 1 to 6: levels in the stage's own U, and whether it dilates instead of pooling.
 STAGE_SHAPES = ((7, False), (6, False), (5, False), (4, False), (4, True), (4, True))
@@ -102,8 +101,7 @@ class U2Net(nn.Module):
         self.outconv = nn.Conv2d(6, 1, 1)
 
     def forward(self, rgb: Tensor) -> Tensor:
-        mean, deviation = rgb.new_tensor([IMAGENET_MEAN, IMAGENET_DEVIATION]).view(2, 3, 1, 1)
-        x = (rgb / rgb.amax((1, 2, 3), keepdim=True).clamp(min=1e-6) - mean) / deviation
+        x = standardised(rgb / rgb.amax((1, 2, 3), keepdim=True).clamp(min=1e-6))
         skips = []
         for stage in range(1, 7):
             x = self.get_submodule(f"stage{stage}")(x if stage == 1 else _halve(x))

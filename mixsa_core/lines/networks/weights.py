@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from ...errors import MixSAError
+from .dino import DINOv2
 from .hed import HED
 from .teed import TEED
 from .u2net import fold_batch_norm, u2net, u2netp
@@ -130,5 +131,14 @@ NETWORKS = {
             "e7567cde013fb64813973ce6e1ecc25a80c05c3ca7adbc5a54f3c3d90991b854",
         ),
         " Or set `foreground` to off.",
+    ),
+    "dinov2": Network(
+        DINOv2,
+        HubFile(
+            "dinov2-small.safetensors",
+            "facebook/dinov2-small",
+            "model.safetensors",
+            "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ),
     ),
 }

@@ -6,7 +6,9 @@ import torch
 from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
+from comfyui_mixsa.mixsa_core.finishing.colouring.calming import flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
 from comfyui_mixsa.mixsa_core.pictures.filters import rescaled
@@ -62,13 +64,14 @@ def test_a_blank_or_odd_sketch_is_named(grey, cause):
 @pytest.fixture(scope="module")
 def pages(weights):
     """The astronaut's page within its frame at each difficulty, and her mask."""
-    weights("u2netp")
+    weights("u2netp"), weights("dinov2")
     with torch.inference_mode():
         photo = samples.photo("astronaut")
         sketch = 1 - instant(photo, samples.starter("pen"), beta=0)
         subject = subject_if_any(photo, network("u2netp"))
+        scene = Viewer(network("dinov2"), network("u2netp")).scene_of(photo, (800, 800))
         made = (Design(dpi=150, difficulty=difficulty) for difficulty in (0, 0.5, 1))
-        found = [colouring_page(sketch, each, photo, subject)[316:1438, 59:1181] for each in made]
+        found = [colouring_page(sketch, each, scene)[316:1438, 59:1181] for each in made]
     return found, rescaled(subject, (1122, 1122)).numpy() > 0.5
 
 
@@ -104,3 +107,13 @@ def test_the_finest_line_still_meets_a_bend_that_smoothing_has_moved():
 
     page = colouring_page(drawn(kite, (400, 280)), Design(dpi=600, line_mm=0.1))
     assert ndimage.label(page == 1)[1] == 3
+
+
+def test_a_traced_line_loses_its_tremor_and_keeps_its_corner():
+    x = np.arange(300.0)
+    shaky = np.stack([x, 50 + 1.5 * np.sin(x / 7)], 1)
+    corner = np.stack([x.clip(max=150), 100 + (x - 150).clip(0)], 1)
+    calm, kept = flowing([shaky, corner], is_traced=True)
+    assert np.abs(calm[50:250, 1] - 50).max() < 0.3
+    assert np.hypot(*(kept - (150, 100)).T).min() < 3.5
+    assert np.abs(flowing([shaky], is_traced=False)[0][:, 1] - 50).max() > 1

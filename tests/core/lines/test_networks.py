@@ -5,6 +5,7 @@ import torch
 import torch.nn.functional as F
 from controlnet_aux.hed import ControlNetHED_Apache2
 from controlnet_aux.teed.ted import TED
+from transformers import AutoModel
 from u2net_fast.model import U2NET
 
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
@@ -52,3 +53,9 @@ def test_the_full_u2net_loads_the_published_keys_and_matches(tmp_path):
     expected = theirs(like_imagenet(x))[0].reshape(1, 72, 88)
     assert expected.std() > 1e-4
     assert torch.allclose(NETWORKS["u2net"].load(tmp_path / "u2net.pth")(x), expected, atol=1e-5)
+
+
+def test_dinov2_matches_transformers(weights):
+    ours, x = NETWORKS["dinov2"].load(weights("dinov2")), rgb((126, 182))
+    theirs = AutoModel.from_pretrained("facebook/dinov2-small")((x - IMAGENET[0]) / IMAGENET[1])
+    assert torch.allclose(ours(x), theirs.last_hidden_state[:, 1:].view(1, 9, 13, -1), atol=1e-3)

@@ -1,0 +1,85 @@
+"""An animal's eyes and nose, as smooth shapes that follow the photo's."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from torch import Tensor
+
+from ...lines.flow import log_light
+from ...pictures.tensors import to_grey
+from ..vector.paths import Path
+from .faces import Face, Spot
+from .features import CIRCLE, Features, darkest_disc, disc, sampled
+
+# Radii in millimetres: of an eye with room for an iris, and the largest that are left black.
+IRIS, BLACK_EYE, BLACK_NOSE = 3.5, 7, 16
+# In log brightness: a nose that can be made out, a black one, and a pale iris against its pupil.
+VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
+
+
+def draw_animal(face: Face, photo: Tensor, drawn: Features) -> None:
+    light = log_light(to_grey(photo)[0])
+    for eye in face.eyes:
+        _draw_eye(eye, light, drawn)
+    if face.nose:  # In the green channel a pink one is dark too.
+        _draw_nose(face, face.nose, log_light(photo[0, ..., 1]), drawn)
+
+
+def _draw_eye(eye: Spot, light: Tensor, drawn: Features) -> None:
+    shape = _dark_shape(eye, light)
+    middle = shape[:-1].mean(0)
+    rim = shape - middle
+    radius, narrowest = float(np.hypot(*rim.T).mean()), float(np.hypot(*rim.T).min())
+    pupil, iris = (sampled(light, middle + share * rim) for share in (0.2, 0.65))
+    is_pale = np.median(iris) - np.quantile(pupil, 0.2) > PALE
+    if radius > (IRIS if is_pale else BLACK_EYE) * drawn.mm:
+        drawn.outlined.append(shape)
+        drawn.add_pupil(middle, min(0.7 * radius, 0.92 * narrowest))
+    elif radius > IRIS * drawn.mm:
+        drawn.add_pupil(middle, 0.9 * radius, middle + 0.9 * rim)
+    else:
+        drawn.add_pupil(middle, radius)
+    drawn.bare.append(middle + 1.6 * rim)
+
+
+def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:
+    sizes = nose.radius * np.linspace(0.5, 1.2, 8)
+    if face.across is not None:
+        sizes = sizes.clip(max=0.3 * math.hypot(*face.across))
+    middle, radius, darkness = darkest_disc(light, nose.middle, nose.axes, sizes)
+    if darkness < VISIBLE:
+        return
+    shape = _dark_shape(Spot(middle, radius * np.eye(2)), light)
+    is_black = darkness > DARK and radius < BLACK_NOSE * drawn.mm
+    (drawn.black if is_black else drawn.outlined).append(shape)
+    drawn.bare.append(disc(middle, 1.4 * radius))
+    if face.across is not None and not face.mouth:
+        _draw_muzzle(
+            shape, face.across, middle - face.eyes[0].middle / 2 - face.eyes[1].middle / 2, drawn
+        )
+
+
+def _draw_muzzle(nose: Path, across: np.ndarray, down: np.ndarray, drawn: Features) -> None:
+    """Two curls under a nose that is seen from the front. Fur hides the real lips."""
+    span = math.hypot(*across)
+    if abs(across @ down) > 0.3 * span**2 or math.hypot(*down) < 0.4 * span:
+        return
+    down = down * span / math.hypot(*down)
+    top, turn = nose[(nose @ down).argmax()], np.linspace(0, 0.8 * math.pi, 16)[:, None]
+    for side in (across, -across):
+        curl = top + 0.14 * side * (1 - np.cos(turn)) + down * (0.05 + 0.11 * np.sin(turn))
+        drawn.strokes.append(np.concatenate([[top], curl]))
+    drawn.bare.append(disc(top + 0.1 * down, 0.25 * span))
+
+
+def _dark_shape(spot: Spot, light: Tensor) -> Path:
+    """Along the steepest brightening near the spot's rim, with the wobbles taken out."""
+    reaches, rim = np.linspace(0.5, 1.5, 12), CIRCLE[:-1] @ spot.axes
+    rays = sampled(light, spot.middle + reaches[:, None, None] * rim)
+    likely = np.exp(-(((reaches[:, None] - 0.95) / 0.35) ** 2))
+    rises = np.gradient(rays, axis=0).clip(1e-4) ** 2 * likely
+    waves = np.fft.rfft(reaches @ rises / rises.sum(0))[:4]
+    shape = spot.middle + rim * np.fft.irfft(waves, len(rim))[:, None]
+    return np.concatenate([shape, shape[:1]])

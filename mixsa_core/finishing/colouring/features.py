@@ -1,0 +1,65 @@
+"""Eyes, noses and mouths as an illustrator simplifies them. As regions they would be a mask's."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from torch import Tensor
+
+from ..vector.paths import Path
+
+_TURNS = np.linspace(0, math.tau, 49)
+CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], 1)
+# Radii in millimetres: of the least dot, and of a pupil with room for a glint.
+DOT, GLINTING = 0.8, 1.4
+
+
+@dataclass(frozen=True)
+class Features:
+    """Closed paths, but for the strokes. A millimetre is `mm` pixels."""
+
+    mm: float
+    strokes: list[Path] = field(default_factory=list)
+    outlined: list[Path] = field(default_factory=list)
+    black: list[Path] = field(default_factory=list)
+    glints: list[Path] = field(default_factory=list)
+    chins: list[Path] = field(default_factory=list)
+    """Drawn where no border is near: a chin has the colour of its neck."""
+    bare: list[Path] = field(default_factory=list)
+    """Where the sketch's lines give way."""
+    skin: list[Path] = field(default_factory=list)
+    """Where they are wrinkles and stubble, unless they are very clear."""
+    heads: list[Path] = field(default_factory=list)
+    """Where a faint border will do, round the skin: fair hair has the colour of a forehead."""
+
+    def add_pupil(self, middle: np.ndarray, radius: float, shape: Path | None = None) -> None:
+        self.black.append(disc(middle, max(radius, DOT * self.mm)) if shape is None else shape)
+        if radius > GLINTING * self.mm:
+            self.glints.append(disc(middle - 0.3 * radius, 0.27 * radius))
+
+
+def disc(middle: np.ndarray, radius: float) -> Path:
+    return np.asarray(middle + radius * CIRCLE)
+
+
+def sampled(values: Tensor, points: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import map_coordinates
+
+    indices = np.moveaxis(points[..., ::-1] - 0.5, -1, 0)
+    return np.asarray(map_coordinates(values.numpy(), indices, order=1, mode="nearest"))
+
+
+def darkest_disc(
+    light: Tensor, near: np.ndarray, axes: np.ndarray, radii: np.ndarray
+) -> tuple[np.ndarray, float, float]:
+    """Within an ellipse: its middle, its radius, and how much darker it is than its rim."""
+    places = (near + np.linspace(0, 0.6, 9)[:, None, None] * CIRCLE[:-1:2] @ axes).reshape(-1, 2)
+    rings = np.multiply.outer(np.outer(radii, (0.45, 0.8, 1.25, 1.6)), CIRCLE[:-1:3])
+    values = sampled(light, places[:, None, None, None] + rings)
+    # A glint in it, or a lash beside it, does not move the median.
+    inner, outer = (np.median(each, (2, 3)) + each.mean((2, 3)) for each in np.split(values, 2, 2))
+    darkness = (outer - inner) / 2
+    place, size = np.unravel_index(darkness.argmax(), darkness.shape)
+    return places[place], float(radii[size]), float(darkness[place, size])

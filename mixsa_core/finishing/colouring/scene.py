@@ -1,0 +1,73 @@
+"""What the networks see in a photo, for the page that is made of it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ...errors import NothingToDrawError
+from ...lines.detectors import Network
+from ...lines.foreground import cropped_to, missed_by, subject_if_any
+from ...lines.meaning import change_of, kin_of, meanings_of
+from ...pictures.filters import blurred
+from ...pictures.tensors import Size, resize, scaled, size_of
+from .faces import Face, faces_in
+
+# The page is worked out at this many pixels squared, whatever its size in print.
+SIDE = 800
+LONGEST_SHAPE = 8
+# Patches squared, to frame a photo and to draw it.
+GLANCE, LOOK = 24, 36
+# A crop whose longer side keeps more than this enlarges too little to risk an ear.
+WORTH_CROPPING = 0.9
+
+
+@dataclass(frozen=True)
+class Scene:
+    """At the page's size."""
+
+    photo: Tensor
+    subject: Tensor | None
+    guessed: Tensor
+    """The part of the subject that the segmenter missed, whose border is only roughly known."""
+    change: Tensor
+    faces: list[Face]
+
+
+@dataclass(frozen=True)
+class Viewer:
+    describer: Network
+    segmenter: Network | None
+
+    def framed(self, photo: Tensor) -> Tensor:
+        """One image at the page's size, cut down to its subject if that is small."""
+        whole = resize(photo, page_size(size_of(photo)))
+        if (found := self._found(whole)) is None:
+            return whole
+        meanings = meanings_of(whole, self.describer, GLANCE)
+        likely = blurred(kin_of(found, meanings), SIDE / GLANCE) > 0.6
+        crop = cropped_to(photo, found.maximum(likely | missed_by(found, meanings)))
+        if max(size_of(crop)) > WORTH_CROPPING * max(size_of(photo)):
+            return whole
+        return resize(crop, page_size(size_of(crop)))
+
+    def scene_of(self, photo: Tensor, size: Size) -> Scene:
+        photo = resize(photo, size)
+        meanings, found = meanings_of(photo, self.describer, LOOK), self._found(photo)
+        guessed = torch.zeros(size).bool() if found is None else missed_by(found, meanings)
+        subject = None if found is None else found.maximum(guessed)
+        faces = faces_in(photo, meanings, self.describer, subject)
+        return Scene(photo, subject, guessed, change_of(meanings, size), faces)
+
+    def _found(self, photo: Tensor) -> Tensor | None:
+        return subject_if_any(photo, self.segmenter) if self.segmenter else None
+
+
+def page_size(picture: Size) -> Size:
+    height, width = picture
+    if max(picture) > LONGEST_SHAPE * min(picture):
+        raise NothingToDrawError(f"A picture of {width}×{height} is too narrow to fill a page.")
+    return scaled(picture, SIDE / math.sqrt(height * width))
