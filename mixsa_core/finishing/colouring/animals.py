@@ -21,27 +21,28 @@ VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
 
 def draw_animal(face: Face, photo: Tensor, drawn: Features) -> None:
     light = log_light(to_grey(photo)[0])
-    for eye in face.eyes:
-        _draw_eye(eye, light, drawn)
+    _draw_eyes([_dark_shape(eye, light) for eye in face.eyes], light, drawn)
     if face.nose:  # In the green channel a pink one is dark too.
         _draw_nose(face, face.nose, log_light(photo[0, ..., 1]), drawn)
 
 
-def _draw_eye(eye: Spot, light: Tensor, drawn: Features) -> None:
-    shape = _dark_shape(eye, light)
-    middle = shape[:-1].mean(0)
-    rim = shape - middle
-    radius, narrowest = float(np.hypot(*rim.T).mean()), float(np.hypot(*rim.T).min())
-    pupil, iris = (sampled(light, middle + share * rim) for share in (0.2, 0.65))
-    is_pale = np.median(iris) - np.quantile(pupil, 0.2) > PALE
-    if radius > (IRIS if is_pale else BLACK_EYE) * drawn.mm:
-        drawn.outlined.append(shape)
-        drawn.add_pupil(middle, min(0.7 * radius, 0.92 * narrowest))
-    elif radius > IRIS * drawn.mm:
-        drawn.add_pupil(middle, 0.9 * radius, middle + 0.9 * rim)
-    else:
-        drawn.add_pupil(middle, radius)
-    drawn.bare.append(middle + 1.6 * rim)
+def _draw_eyes(shapes: list[Path], light: Tensor, drawn: Features) -> None:
+    """Both in one manner, and nearly of one size, whatever shadow lies on one."""
+    middles = np.array(shapes)[:, :-1].mean(1, keepdims=True)
+    rims = shapes - middles
+    radii = np.linalg.norm(rims, axis=2).mean(1)
+    pupils, irises = (sampled(light, middles + share * rims) for share in (0.2, 0.65))
+    is_pale = (np.median(irises, 1) - np.quantile(pupils, 0.2, 1)).mean() > PALE
+    usual = float(radii.mean())
+    rims *= np.sqrt(usual / radii)[:, None, None]
+    for (middle,), rim in zip(middles, rims, strict=True):
+        reaches = np.hypot(*rim.T)
+        if usual > (IRIS if is_pale else BLACK_EYE) * drawn.mm:
+            drawn.outlined.append(middle + rim)
+            drawn.add_pupil(middle, min(0.7 * reaches.mean(), 0.92 * reaches.min()))
+        else:
+            drawn.add_pupil(middle, math.sqrt(reaches.mean() * reaches.min()))
+        drawn.bare.append(middle + 1.6 * rim)
 
 
 def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
 
-from ..vector.paths import Path, joined, parted, smoothed
+from ...pictures.filters import thinned
+from ..vector.centerline import trace_centerlines
+from ..vector.paths import Path, joined, moved, parted, smoothed
 
+BLEED = 6
 # Passes of smoothing: for the pixel grid, for fur and leaves, and for what is nearly straight.
 GRID, RAGGED, STRAIGHT = 30, 200, 500
 # Pixels along a path that count as nearby.
@@ -27,17 +33,30 @@ def wobble_of(paths: list[Path]) -> np.ndarray:
     return np.asarray(np.interp(to_and_fro, (STEADY, WOBBLING), (0, 1)))
 
 
-def flowing(paths: list[Path], is_traced: bool) -> list[Path]:
-    """For paths with a point in each pixel. A hand's own wobbles are meant, and stay."""
+def middles_of(lines: Tensor) -> list[Path]:
+    """With a point in each pixel. They go on a little past the edge, and so surely reach it."""
+    wide = F.pad(lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
+    return moved(trace_centerlines(thinned(wide), torch.ones(wide.shape)), 1, -BLEED)
+
+
+def flowing(paths: list[Path]) -> list[Path]:
+    return _still_meeting(paths, joined(smoothed(paths, GRID))[0])
+
+
+def calmed(paths: list[Path]) -> list[Path]:
+    """For lines from a photo. A hand's own wobbles are meant."""
     from scipy.ndimage import maximum_filter1d
 
-    (before, ends), after = joined(paths), joined(smoothed(paths, GRID))[0]
-    if is_traced:
-        after += (joined(smoothed(paths, RAGGED))[0] - after) * wobble_of(paths)[:, None]
-        pull = joined(smoothed(paths, STRAIGHT))[0] - after
-        farthest = maximum_filter1d(np.hypot(*pull.T), 2 * NEARBY)
-        after += pull * _nearby(np.interp(farthest, (NUDGE, SHOVE), (1, 0)))[:, None]
-    # An end goes along with the line that it meets, or a thin pen would leave a gap.
+    after, smoother, straight = (joined(smoothed(paths, n))[0] for n in (GRID, RAGGED, STRAIGHT))
+    after += (smoother - after) * wobble_of(paths)[:, None]
+    farthest = maximum_filter1d(np.hypot(*(straight - after).T), 2 * NEARBY)
+    after += (straight - after) * _nearby(np.interp(farthest, (NUDGE, SHOVE), (1, 0)))[:, None]
+    return _still_meeting(paths, after)
+
+
+def _still_meeting(paths: list[Path], after: Path) -> list[Path]:
+    """An end goes along with the line that it meets, or a thin pen would leave a gap."""
+    before, ends = joined(paths)
     _, place = np.unique(before, axis=0, return_inverse=True)
     place, is_end, shared = place.ravel(), np.zeros(len(before), bool), before.copy()
     is_end[ends - 1] = is_end[ends[:-1]] = is_end[0] = True

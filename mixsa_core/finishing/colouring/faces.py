@@ -28,8 +28,8 @@ MOST_FACES = 40
 CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
 # The sum of the parts at the edge of a head, and in its middle.
 HEAD, SURE_HEAD = 0.6, 0.68
-# Wheels and windows score a little as eyes. In a person's face less will do.
-SURE_PERSON, SURE_EYE, PERSONS_EYE, SURE_PART = 0.75, 0.4, 0.24, 0.33
+# Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
+SURE_PERSON, SURE_EYE, FAINT_EYE, SURE_PART = 0.75, 0.38, 0.24, 0.33
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def faces_in(
         crop, close = photo[:, rows, columns], parts[:, rows, columns]
         if crop.numel() / CLOSE_UP**2 < photo.numel() / meanings[..., 0].numel():
             close = parts_of(crop, meanings_of(crop, describer, CLOSE_UP))
-        near = depth(~head[rows, columns]) < reach / 5
+        near = depth(~head[rows, columns]) < reach / 3
         for own in _one_each(close * near):
             face = _face(own, np.array([columns.start, rows.start]))
             if face and not any(_shares_an_eye(face, other) for other in faces):
@@ -118,7 +118,7 @@ def _one_each(parts: Tensor) -> Iterator[Tensor]:
 def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     eye, nose, mouth, person, _ = parts
     is_person = float(person.max()) > SURE_PERSON
-    eyes = _spots(eye, PERSONS_EYE if is_person else SURE_EYE, 0.68, corner)
+    eyes = _spots(eye, FAINT_EYE, 0.68, corner) if is_person or eye.max() > SURE_EYE else []
     wholes = _spots(person if is_person else parts.sum(0), 0, 0.65, corner)
     if not (wholes and (is_person or eyes)):
         return None
@@ -134,7 +134,7 @@ def _shares_an_eye(one: Face, other: Face) -> bool:
 def _spots(part: Tensor, least: float, level: float, corner: np.ndarray) -> list[Spot]:
     """Round each high peak, what rises above that share of it. The highest are first."""
     part, spots = blurred(part, 0.012 * max(part.shape)), []
-    least = max(least, 0.6 * float(part.max()))
+    least = max(least, 0.58 * float(part.max()))
     unseen = (part == peak_within(part, 2)) & (part > least)
     while unseen.any():
         top = (part * unseen).argmax()

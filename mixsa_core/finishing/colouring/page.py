@@ -5,22 +5,18 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...errors import NothingToDrawError, require_not_black
-from ...pictures.filters import blurred, rescaled, thinned
+from ...pictures.filters import blurred, rescaled
 from ...pictures.strokes import marks_of
 from ...pictures.tensors import Size, resize_grey, scaled
 from ..sheets import MM_PER_INCH, Sheet
-from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, moved, parted
-from .calming import flowing
+from .calming import flowing, middles_of
 from .scene import Scene, page_size
 from .shapes import Design, Shapes, shapes_of_drawing, shapes_of_scene, without_slivers
 
-BLEED = 6
 # Smoothing leaves a few cells narrower than this.
 PINHOLE_MM = 1.1
 
@@ -45,10 +41,7 @@ def sheet_of(picture: Size, design: Design) -> Sheet:
 
 def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tensor:
     dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, shapes.lines.shape
-    # Lines go on a little past the frame while they are thinned, and so reach it.
-    wide = F.pad(shapes.lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
-    paths = flowing(trace_centerlines(thinned(wide), torch.ones(wide.shape)), shapes.is_traced)
-    paths = moved(paths, 1, -BLEED)
+    paths = flowing(middles_of(shapes.lines))
     if framed:  # It closes the shapes that the picture's edge cuts.
         frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float) * (width, height)
         sliver = (design.line_mm + PINHOLE_MM) / sheet.scale

@@ -13,54 +13,18 @@ from torch import Tensor
 from ...pictures.filters import (
     blurred,
     borders_of,
-    closed,
     depth,
-    median,
-    opencv,
     peak_within,
     pieces,
-    ramp,
-    steepness,
     thinned,
 )
-from ...pictures.tensors import to_grey
 
 # Pixels between the seeds of the first, fine division.
 SEED_SPACING = 12
-HUE = 2.0
-# A subject whose lightness spans less than this is stretched.
-FULL_RANGE = 0.65
 # Between regions of one colour a border counts for the first, and from the second apart in full.
 SAME_COLOUR, OTHER_COLOUR = 0.45, 0.3
 # How many pixels a subject's border may move, and how strong it has to be on average.
 SNAP, LEAST_SUPPORT = 10, 0.45
-
-
-def flat_colours(photo: Tensor, subject: Tensor | None) -> Tensor:
-    """One image without its texture, as [3, height, width] in which distance is difference."""
-    cv2 = opencv()
-    lab = torch.from_numpy(cv2.cvtColor(photo[0].contiguous().numpy(), cv2.COLOR_RGB2Lab))
-    # Light and shade change a surface's lightness, and hardly its hue.
-    channels = (lab[..., 0] / 100, lab[..., 1] / 160 + 0.5, lab[..., 2] / 160 + 0.5)
-    # A black dog has as much to show as a spotted one.
-    own = torch.ones_like(channels[0]) if subject is None else subject
-    darkest, lightest = channels[0][own > 0.5].quantile(torch.tensor([0.1, 0.9]))
-    gain = (FULL_RANGE / (lightest - darkest)).clamp(1, 2)
-    weights = (1 + (gain - 1) * blurred(own, 30), HUE * 1.6, HUE * 1.6)
-    return torch.stack(
-        [w * blurred(median(c, 13), 2) for c, w in zip(channels, weights, strict=True)]
-    )
-
-
-def colour_edges(colours: Tensor) -> Tensor:
-    """From 0 to 1."""
-    return ramp(steepness(colours), 0.004, 0.036)
-
-
-def own_ink(photo: Tensor) -> Tensor:
-    """From 0 to 1, on an illustration's own lines, which `flat_colours` wipes out."""
-    grey = blurred(to_grey(photo)[0], 0.7)
-    return ramp(closed(grey, 9) - grey, 0.35, 0.55)
 
 
 def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Tensor) -> Tensor:

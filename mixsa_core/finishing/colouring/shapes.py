@@ -8,23 +8,25 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, borders_of, depth, peak_within, pieces, ramp, thinned
+from ...pictures.filters import borders_of, depth, pieces, thinned
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, means_under
 from .animals import draw_animal
+from .calming import calmed, middles_of
 from .details import bridges, chosen, spaced, worth_of
+from .evidence import Evidence, edges_along
 from .features import Features
 from .people import draw_person
-from .regions import colour_edges, flat_colours, own_ink, regions_of, snapped
+from .regions import regions_of, snapped
 from .scene import Scene
 
 LARGEST_SOLID_MM = 20
-# `change_of` within fur or hair, and between two things.
-SAME_THING, OTHER_THING = 0.2, 0.55
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
 BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.1, 0.55), (7, 3)
+# The same for a stroke's least worth, and the strokes' length in widths of the subject.
+STROKE, ALLOWANCE = (0.36, 0.08), (2, 24)
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,6 @@ class Shapes:
     solids: Tensor | None = None
     features: Features | None = None
 
-    @property
-    def is_traced(self) -> bool:
-        return self.solids is None
-
 
 def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
     """A millimetre is `mm` pixels. Whoever drew it has chosen its lines already."""
@@ -59,9 +57,10 @@ def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
     strokes, middle = _strokes(marks.lines & ~small, large)
     everywhere = torch.ones_like(small)
     least, crayon = design.between(*BORDER) * everywhere, design.between(*CRAYON) * mm * everywhere
-    walls = borders_of(regions_of(_edges(middle | small), everywhere, least, None, crayon))
+    walls = borders_of(regions_of(edges_along(middle | small), everywhere, least, None, crayon))
     strokes.sort(key=len, reverse=True)
-    return Shapes(_detailed(walls, strokes, ~everywhere, design, mm), solids=small)
+    lines = _detailed(walls, strokes, ~everywhere, design, mm)
+    return Shapes(_roomy(lines, design, mm), solids=small)
 
 
 def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Shapes:
@@ -71,28 +70,24 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
         (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
     bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     strokes, middle = _strokes(marks.lines, _solids(marks, mm)[1])
-    colours = flat_colours(scene.photo, scene.subject)
-    contrast = colour_edges(colours).maximum(own_ink(scene.photo))
-    clear, busy = peak_within(contrast, 2), ramp(blurred(contrast, 20), 0.3, 0.6)
-    parting = ramp(scene.change, SAME_THING, OTHER_THING)
-    edges = _edges(middle) * (0.2 + 0.6 * clear) + 0.3 * contrast
-    inside = snapped(scene.subject, scene.guessed, edges, parting)
+    seen = Evidence.of(scene, middle)
+    inside = snapped(scene.subject, scene.guessed, seen.edges, seen.parting)
 
     # A background stays simple, so that the subject stands out, and a face is not cut up.
-    least = design.between(*BORDER) * (1.25 - 0.4 * parting) * (1 + 1.4 * skin - 0.4 * heads)
-    least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * busy)
+    least = design.between(*BORDER) * (1.25 - 0.4 * seen.parting) * (1 + 1.4 * skin - 0.4 * heads)
+    least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
-    walls = borders_of(regions_of(edges * ~bare, inside, least, colours, crayon))
-    walls = (walls & ~enclosed(features.outlined, size)) | inked(features.outlined, 3, size)
-    for chin in features.chins:
-        open_parts = spaced([chin], depth(~walls) < len(chin) / 14, len(chin) / 14, len(chin) / 4)
-        walls |= inked(open_parts + bridges(open_parts, walls, len(chin) / 4), 3, size)
+    regions = regions_of(seen.edges * ~bare, inside, least, seen.colours, crayon)
+    walls = _with_features(borders_of(regions), features)
 
-    worth = worth_of(strokes, middle, clear, inside & ~skin, parting)
+    worth = worth_of(strokes, middle, seen.clear, inside & ~skin, seen.parting)
     worth *= means_under(depth(~walls), *joined(strokes)) > mm
-    allowance = design.between(2, 24) * math.sqrt(inside.sum())
-    strokes = chosen(strokes, worth / design.between(0.36, 0.08), allowance)
-    return Shapes(_detailed(walls, strokes, bare, design, mm), features=features)
+    # A face says what a thing is. Without one, it takes its wheels and windows.
+    worth *= (1 if scene.faces else 1.6) / design.between(*STROKE)
+    strokes = chosen(strokes, worth, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
+    lines = _roomy(_detailed(walls, strokes, bare | ~inside, design, mm), design, mm)
+    lines = inked(calmed(middles_of(lines)), 3, size)
+    return Shapes(_roomy(lines, design, mm), features=features)
 
 
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
@@ -119,10 +114,14 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
     return trace_centerlines(middle, inward_of(drawn)), middle
 
 
-def _edges(marked: Tensor) -> Tensor:
-    away = depth(~marked)
-    # The second term leads a border across a gap where that is narrowest.
-    return 0.9 * torch.exp(-((away / 3) ** 2)) + 0.1 * torch.exp(-away / 30)
+def _with_features(walls: Tensor, features: Features) -> Tensor:
+    size = (walls.shape[0], walls.shape[1])
+    walls = (walls & ~enclosed(features.outlined, size)) | inked(features.outlined, 3, size)
+    for chin in features.chins:
+        near, long = len(chin) / 14, len(chin) / 4
+        missing = spaced([chin], depth(~walls) < near, near, long)
+        walls |= inked(missing + bridges(missing, walls, long), 3, size)
+    return walls
 
 
 def _detailed(
@@ -131,7 +130,11 @@ def _detailed(
     size, spacing = (walls.shape[0], walls.shape[1]), design.between(3.2, 1.5) * mm
     details = spaced(strokes, bare | (depth(~walls) < spacing), spacing, design.speck_mm * mm)
     lines = walls | inked(details, 3, size)
-    lines |= inked(bridges(details, lines, design.gap_mm * mm), 3, size)
+    return lines | inked(bridges(details, lines, design.gap_mm * mm), 3, size)
+
+
+def _roomy(lines: Tensor, design: Design, mm: float) -> Tensor:
+    """Without what is too small for a crayon."""
     lines = without_slivers(lines, (design.between(2.6, 1) + design.line_mm) * mm - 3)
     piece = pieces(lines)  # Thinned, a ring that was inked over would be a speck.
     return (

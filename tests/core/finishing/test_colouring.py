@@ -6,7 +6,7 @@ import torch
 from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
-from comfyui_mixsa.mixsa_core.finishing.colouring.calming import flowing
+from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
@@ -113,7 +113,7 @@ def test_a_traced_line_loses_its_tremor_and_keeps_its_corner():
     x = np.arange(300.0)
     shaky = np.stack([x, 50 + 1.5 * np.sin(x / 7)], 1)
     corner = np.stack([x.clip(max=150), 100 + (x - 150).clip(0)], 1)
-    calm, kept = flowing([shaky, corner], is_traced=True)
+    calm, kept = calmed([shaky, corner])
     assert np.abs(calm[50:250, 1] - 50).max() < 0.3
     assert np.hypot(*(kept - (150, 100)).T).min() < 3.5
-    assert np.abs(flowing([shaky], is_traced=False)[0][:, 1] - 50).max() > 1
+    assert np.abs(flowing([shaky])[0][:, 1] - 50).max() > 1
