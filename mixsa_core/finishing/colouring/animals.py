@@ -63,9 +63,9 @@ def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:
 
 
 def _draw_muzzle(nose: Path, across: np.ndarray, down: np.ndarray, drawn: Features) -> None:
-    """Two curls under a nose that is seen from the front. Fur hides the real lips."""
+    """Two curls under a short nose that is seen from the front. Fur hides the real lips."""
     span = math.hypot(*across)
-    if abs(across @ down) > 0.3 * span**2 or math.hypot(*down) < 0.4 * span:
+    if abs(across @ down) > 0.3 * span**2 or not 0.4 * span < math.hypot(*down) < 1.15 * span:
         return
     down = down * span / math.hypot(*down)
     top, turn = nose[(nose @ down).argmax()], np.linspace(0, 0.8 * math.pi, 16)[:, None]

@@ -13,6 +13,8 @@ from .calming import wobble_of
 CROWD_SIGMA, SPARSE, CROWDED = 22, 0.045, 0.095
 # A stroke that is this many pixels long gains no more by its length.
 LONG = 70
+# The worth that will do for a subject's first stroke.
+ON_BARE_PAPER = 0.4
 # From a loose end: the pixels that give its heading, that clear its own ink, and the ways to look.
 HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
 
@@ -31,11 +33,11 @@ def worth_of(
     return np.asarray(np.prod([length, calm, *merits], 0))
 
 
-def chosen(strokes: list[Path], worth: np.ndarray, allowance: float) -> list[Path]:
-    """The best first. One must be worth 1, and 1 more for each allowance of length before it."""
+def chosen(strokes: list[Path], worth: np.ndarray, drawn: float, allowance: float) -> list[Path]:
+    """The best first. The more length is drawn already, the more the next must be worth."""
     order = np.argsort(-worth)
-    spent = np.cumsum([len(strokes[i]) for i in order]) / allowance
-    return [strokes[i] for i in order[worth[order] > 1 + spent]]
+    spent = (drawn + np.cumsum([len(strokes[i]) for i in order])) / allowance
+    return [strokes[i] for i in order[worth[order] > ON_BARE_PAPER + spent]]
 
 
 def spaced(strokes: list[Path], barred: Tensor, spacing: float, shortest: float) -> list[Path]:

@@ -22,8 +22,8 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 # The span, in millimetres, of a face that has room for more than dots and a smile.
 PORTRAIT = 15
 IRIS = 0.095
-# Only glasses lay a line this dark across the bridge of a nose.
-GLASSES = 0.3
+# Only glasses lay lines across the nose and under both eyes that add up to this darkness.
+GLASSES = 0.62
 # A mouth that sags by more is drawn open.
 GRIN = 0.1
 ALONG = np.linspace(-1, 1, 21)[:, None]
@@ -79,10 +79,11 @@ def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
         return
     between = (face.eyes[0].middle + face.eyes[1].middle) / 2
     bridge = head.line(between, 0.1, (-0.25, 0.1), (-0.04, 0), 0.05)
-    for eye in face.eyes:
+    rims = [head.line(eye.middle, 0.25, (0.22, 0.5), (0, 0.12), 0.035) for eye in face.eyes]
+    for eye, rim in zip(face.eyes, rims, strict=True):
         _draw_eye(eye, head, drawn)
-        if bridge.darkness > GLASSES:
-            _draw_lens(eye.middle, between, head, drawn)
+        if bridge.darkness + min(each.darkness for each in rims) > GLASSES:
+            _draw_lens(eye.middle, rim.middle, between, head, drawn)
         else:
             _draw_brow(eye.middle, head, drawn)
     if face.nose:
@@ -132,10 +133,11 @@ def _draw_brow(eye: np.ndarray, head: _Head, drawn: Features) -> None:
     drawn.bare.extend(disc(at, 0.13 * head.span) for at in brow[::4])
 
 
-def _draw_lens(eye: np.ndarray, between: np.ndarray, head: _Head, drawn: Features) -> None:
+def _draw_lens(
+    eye: np.ndarray, bottom: np.ndarray, between: np.ndarray, head: _Head, drawn: Features
+) -> None:
     """With its half of the bridge."""
-    inward = between - eye
-    low = head.line(eye, 0.25, (0.22, 0.5), (0, 0.12), 0.035).middle - eye
+    inward, low = between - eye, bottom - eye
     middle, up = eye + (low - 0.22 * head.down) / 2, (low + 0.22 * head.down) / 2
     rounded = np.sign(CIRCLE) * np.abs(CIRCLE) ** 0.6
     drawn.strokes.append(lens := middle + rounded @ np.stack([0.8 * inward, -up]))

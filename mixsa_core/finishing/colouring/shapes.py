@@ -26,7 +26,7 @@ LARGEST_SOLID_MM = 20
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
 BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.1, 0.55), (7, 3)
 # The same for a stroke's least worth, and the strokes' length in widths of the subject.
-STROKE, ALLOWANCE = (0.36, 0.08), (2, 24)
+STROKE, ALLOWANCE = (0.36, 0.08), (2.5, 22)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,8 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     worth *= means_under(depth(~walls), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.6) / design.between(*STROKE)
-    strokes = chosen(strokes, worth, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
+    drawn = float((walls & (depth(inside) > 3)).sum()) / 2.5
+    strokes = chosen(strokes, worth, drawn, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
     lines = _roomy(_detailed(walls, strokes, bare | ~inside, design, mm), design, mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
     return Shapes(_roomy(lines, design, mm), features=features)
