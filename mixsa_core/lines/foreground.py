@@ -18,6 +18,8 @@ INPUT_SIZE = (320, 320)
 LEAST_CONFIDENCE = 0.5
 LEAST_SHARE = 0.001
 ROOM = 0.12
+# Pixels round a part, and the distance in RGB within which it is their colour.
+BESIDE, SAME_COLOUR = 25, 0.05
 # A missed part's least kinship, its least size against the subject, and their clearest seam.
 MISSED_PARTS = ((0.75, 0.08, 0.6), (0.5, 0.25, 0.55), (0.3, 0.25, 0.55))
 
@@ -43,7 +45,7 @@ def subject_if_any(photo: Tensor, network: Network) -> Tensor | None:
     return subject if (subject > 0.5).float().mean() > LEAST_SHARE else None
 
 
-def missed_by(subject: Tensor, meanings: Tensor) -> Tensor:
+def missed_by(subject: Tensor, meanings: Tensor, photo: Tensor) -> Tensor:
     """The rest of a thing of which the mask has only a part, as it has a cat's eyes close up."""
     size, patch = (subject.shape[0], subject.shape[1]), subject.shape[0] / meanings.shape[0]
     kin, marked = blurred(kin_of(subject, meanings), patch / 2), subject > 0.5
@@ -54,9 +56,19 @@ def missed_by(subject: Tensor, meanings: Tensor) -> Tensor:
         is_large = piece.flatten().bincount()[1:] > least_share * marked.sum()
         for number in is_large.nonzero()[:, 0] + 1:
             larger = marked | ((depth(piece != number) < patch) & (kin > kinship))
-            if change[borders_of(marked) & ~borders_of(larger)].mean() < clearest_seam:
+            seam = change[borders_of(marked) & ~borders_of(larger)].mean()
+            if seam < clearest_seam and not _shows_through(photo, larger & ~marked, marked):
                 marked = larger
     return marked & (subject <= 0.5)
+
+
+def _shows_through(photo: Tensor, part: Tensor, subject: Tensor) -> bool:
+    """Whether the part has the colour of what is beside it, as the sky between two masts has."""
+    beside = (depth(~part) < BESIDE) & ~part & ~subject
+    if not beside.any():
+        return False
+    own, outer = (photo[0][each].median(0).values for each in (part, beside))
+    return bool((own - outer).norm() < SAME_COLOUR)
 
 
 def cropped_to(photo: Tensor, subject: Tensor) -> Tensor:

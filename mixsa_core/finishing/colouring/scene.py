@@ -33,6 +33,8 @@ class Scene:
     subject: Tensor | None
     guessed: Tensor
     """The part of the subject that the segmenter missed, whose border is only roughly known."""
+    akin: Tensor
+    """Where the subject's thin parts may lie outside its mask: legs, masts and whiskers."""
     change: Tensor
     faces: list[Face]
 
@@ -49,7 +51,7 @@ class Viewer:
             return whole
         meanings = meanings_of(whole, self.describer, GLANCE)
         likely = blurred(kin_of(found, meanings), SIDE / GLANCE) > 0.6
-        crop = cropped_to(photo, found.maximum(likely | missed_by(found, meanings)))
+        crop = cropped_to(photo, found.maximum(likely | missed_by(found, meanings, whole)))
         if max(size_of(crop)) > WORTH_CROPPING * max(size_of(photo)):
             return whole
         return resize(crop, page_size(size_of(crop)))
@@ -57,10 +59,13 @@ class Viewer:
     def scene_of(self, photo: Tensor, size: Size) -> Scene:
         photo = resize(photo, size)
         meanings, found = meanings_of(photo, self.describer, LOOK), self._found(photo)
-        guessed = torch.zeros(size).bool() if found is None else missed_by(found, meanings)
-        subject = None if found is None else found.maximum(guessed)
+        subject, guessed = None, torch.zeros(size, dtype=torch.bool)
+        akin = guessed
+        if found is not None:
+            guessed, akin = missed_by(found, meanings, photo), kin_of(found, meanings) > 0.55
+            subject = found.maximum(guessed)
         faces = faces_in(photo, meanings, self.describer, subject)
-        return Scene(photo, subject, guessed, change_of(meanings, size), faces)
+        return Scene(photo, subject, guessed, akin, change_of(meanings, size), faces)
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

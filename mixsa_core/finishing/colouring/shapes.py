@@ -20,7 +20,7 @@ from .evidence import Evidence, edges_along
 from .features import Features
 from .people import draw_person
 from .regions import regions_of, snapped
-from .scene import Scene
+from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
@@ -80,13 +80,16 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     regions = regions_of(seen.edges * ~bare, inside, least, seen.colours, crayon)
     walls = _with_features(borders_of(regions), features)
 
-    worth = worth_of(strokes, middle, seen.clear, inside & ~skin, seen.parting)
+    # A patch on the subject's border is akin to it too, so only what reaches farther out counts.
+    far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
+    wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
+    worth = worth_of(strokes, middle, seen.clear, wanted & ~skin, seen.parting)
     worth *= means_under(depth(~walls), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.6) / design.between(*STROKE)
     drawn = float((walls & (depth(inside) > 3)).sum()) / 2.5
     strokes = chosen(strokes, worth, drawn, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
-    lines = _roomy(_detailed(walls, strokes, bare | ~inside, design, mm), design, mm)
+    lines = _roomy(_detailed(walls, strokes, bare | ~wanted, design, mm), design, mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
     return Shapes(_roomy(lines, design, mm), features=features)
 

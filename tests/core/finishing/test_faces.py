@@ -90,9 +90,9 @@ def test_a_mask_of_half_a_thing_is_made_whole_and_a_whole_one_is_left():
     whole = subject_if_any(photo, network("u2netp"))
     meanings, half = meanings_of(photo, network("dinov2"), 36), whole.clone()
     half[:, 290:] = 0
-    missed, lost = missed_by(half, meanings), whole - half > 0.5
+    missed, lost = missed_by(half, meanings, photo), whole - half > 0.5
     assert missed[lost].float().mean() > 0.8 and missed[whole < 0.5].float().mean() < 0.1
-    assert not missed_by(whole, meanings).any()
+    assert not missed_by(whole, meanings, photo).any()
 
 
 def test_a_small_subject_is_enlarged_and_a_large_one_keeps_its_photo():
