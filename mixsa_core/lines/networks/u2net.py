@@ -52,6 +52,17 @@ class ConvUnit(nn.Module):
         return self.bn_s1(half(_stretch(below, x), lower, conv.bias).add_(half(x, upper))).relu_()
 
 
+class Side(nn.Conv2d):
+    def __init__(self, inputs: int) -> None:
+        super().__init__(inputs, 1, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Each of the nine taps first, since a CPU takes as long for one channel as for 16."""
+        taps = F.conv2d(x, self.weight.flatten(2).permute(2, 1, 0)[..., None])
+        shifts = torch.eye(9).to(x).view(1, 9, 3, 3)
+        return F.conv2d(taps, shifts, self.bias, padding=1)
+
+
 def fold_batch_norm(network: nn.Module) -> None:
     """Call on loaded weights, in eval mode. It saves a pass over every activation."""
     for unit in list(network.modules()):
@@ -97,7 +108,7 @@ class U2Net(nn.Module):
             shape, joined = STAGE_SHAPES[stage - 1], 2 * encoder[stage - 1][1]
             self.add_module(f"stage{stage}d", ResidualU(joined, inner, outputs, *shape))
         for stage, (_, outputs) in enumerate([*decoder, encoder[-1]], 1):
-            self.add_module(f"side{stage}", nn.Conv2d(outputs, 1, 3, padding=1))
+            self.add_module(f"side{stage}", Side(outputs))
         self.outconv = nn.Conv2d(6, 1, 1)
 
     def forward(self, rgb: Tensor) -> Tensor:
