@@ -55,7 +55,7 @@ def calmed(paths: list[Path]) -> list[Path]:
 
 
 def _still_meeting(paths: list[Path], after: Path) -> list[Path]:
-    """An end goes along with the line that it meets, or a thin pen would leave a gap."""
+    """An end goes along with the line that it meets, and two that only touch get a link."""
     before, ends = joined(paths)
     _, place = np.unique(before, axis=0, return_inverse=True)
     place, is_end, shared = place.ravel(), np.zeros(len(before), bool), before.copy()
@@ -63,7 +63,8 @@ def _still_meeting(paths: list[Path], after: Path) -> list[Path]:
     shared[place] = before
     shared[place[~is_end]] = after[~is_end]
     after[is_end] = shared[place[is_end]]
-    return parted(after, ends)
+    parted_from = (after != shared[place]).any(1)
+    return [*parted(after, ends), *np.stack([after, shared[place]], 1)[parted_from]]
 
 
 def _nearby(values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
+from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
 from comfyui_mixsa.mixsa_core.pictures.filters import rescaled
 from comfyui_mixsa.tests.core.drawing import instant, network
@@ -117,3 +118,11 @@ def test_a_traced_line_loses_its_tremor_and_keeps_its_corner():
     assert np.abs(calm[50:250, 1] - 50).max() < 0.3
     assert np.hypot(*(kept - (150, 100)).T).min() < 3.5
     assert np.abs(flowing([shaky])[0][:, 1] - 50).max() > 1
+
+
+@pytest.mark.parametrize("smoothing", [flowing, calmed])
+def test_two_lines_that_only_touch_still_close_the_shapes_between_them(smoothing):
+    x = np.arange(101.0)
+    upper, lower = (np.stack([x, 60 + side * np.abs(x - 50)], 1) for side in (-1, 1))
+    paper = ~inked(smoothing([upper, lower]), 1, (120, 100))
+    assert ndimage.label(paper)[1] == 4
