@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 import comfy.model_management
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from ..mixsa_core.errors import require_within_limits
-from ..mixsa_core.jobs.batches import fill_batch, groups_of
+from ..mixsa_core.jobs.batches import fill_singly
 from ..mixsa_core.jobs.instant import Instant, brush_for
 from ..mixsa_core.jobs.page import Page, ink_of_outline
 from ..mixsa_core.jobs.settings import WORKING_SIDE
@@ -97,6 +96,5 @@ def brush_batch(
         instant = Instant(brush, detector, zeta, beta, over=progress.over)
         return instant.draw(page(index), size)[..., None]
 
-    singly = progress.over(groups_of(range(count), 1))
-    notify(fill_batch(sketches, singly, lambda index: partial(draw, index), blank=1))
+    notify(fill_singly(sketches, progress.over, draw, blank=1))
     return sketches

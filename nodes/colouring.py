@@ -16,9 +16,10 @@ from ..mixsa_core.finishing.colouring.scene import Viewer, page_size
 from ..mixsa_core.finishing.colouring.shapes import Design
 from ..mixsa_core.finishing.pdf import write_pdf
 from ..mixsa_core.finishing.sheets import PAPERS_MM
-from ..mixsa_core.jobs.batches import Promise, fill_batch, groups_of
+from ..mixsa_core.jobs.batches import fill_singly
 from ..mixsa_core.jobs.book import Book
 from ..mixsa_core.jobs.page import require_same_shape
+from ..mixsa_core.jobs.reading_ahead import with_causes
 from ..mixsa_core.lines.foreground import SEGMENTERS
 from ..mixsa_core.lines.meaning import DESCRIBER
 from ..mixsa_core.pictures.reading import read_picture
@@ -115,13 +116,12 @@ class ColouringPage(io.ComfyNode):
             require_same_shape(sketches, photos, "sketch")
         size = sheet_of(size_of(image), design).dots(design.dpi)
         require_within_limits(len(image), *size)
-        pages = torch.empty(len(image), *size)
+        pages, viewer = torch.empty(len(image), *size), _viewer(foreground)
 
-        def begin(index: int) -> Promise:
-            grey = to_grey(sketches[index])
-            return partial(_page, grey, paired(photos, index), design, _viewer(foreground))
+        def draw(index: int) -> Tensor:
+            return _page(to_grey(sketches[index]), paired(photos, index), design, viewer)
 
-        notify(fill_batch(pages, tracked(groups_of(range(len(pages)), 1)), begin, blank=1))
+        notify(fill_singly(pages, tracked, draw, blank=1))
         return io.NodeOutput(to_rgb(pages))
 
 
@@ -175,6 +175,5 @@ class ColouringBook(io.ComfyNode):
 
         with numbered_file(require_prefix(filename_prefix), ".pdf") as (file, saved):
             count = write_pdf(file, book.pages(draw, progress.over), design.dpi)
-        problems = (f"{name}: {cause}" for name, cause in book.passed_over.items())
-        report = "\n".join([f"{count} pages in {name_of(saved)}", *problems])
+        report = with_causes(f"{count} pages in {name_of(saved)}", book.passed_over)
         return io.NodeOutput(report, book.preview(), ui={"text": [report], "files": [saved]})

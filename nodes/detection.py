@@ -6,7 +6,7 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..mixsa_core.jobs.batches import Promise, fill_batch, groups_of
+from ..mixsa_core.jobs.batches import fill_singly
 from ..mixsa_core.jobs.page import Page
 from ..mixsa_core.jobs.settings import WORKING_SIDE
 from ..mixsa_core.lines.detectors import Detector
@@ -106,10 +106,10 @@ class U2NetMask(io.ComfyNode):
     def execute(cls, image: Tensor, network: str) -> io.NodeOutput:
         photos = opaque_rgb(image)
         segmenter = detectors.network(network)
-        masks, singly = torch.empty(photos.shape[:3]), groups_of(range(len(photos)), 1)
+        masks = torch.empty(photos.shape[:3])
 
-        def begin(index: int) -> Promise:
-            return lambda: subject_masks(photos[index, None], segmenter)[0]
+        def find(index: int) -> Tensor:
+            return subject_masks(photos[index, None], segmenter)[0]
 
-        notify(fill_batch(masks, tracked(singly), begin, blank=0))
+        notify(fill_singly(masks, tracked, find, blank=0))
         return io.NodeOutput(masks, on_white(photos, masks))

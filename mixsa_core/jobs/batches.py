@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 import torch
@@ -91,3 +92,11 @@ def fill_batch(
         raise empty[first]
     counts = f"{len(empty)} of {len(results)} pictures are blank"
     return f"{counts}, the first being {first + 1}. {empty[first]}"
+
+
+def fill_singly(
+    results: Tensor, over: Over, draw: Callable[[int], Tensor], blank: float
+) -> str | None:
+    """As `fill_batch`, for pictures that share no work."""
+    groups = over(groups_of(range(len(results)), 1))
+    return fill_batch(results, groups, lambda index: partial(draw, index), blank)

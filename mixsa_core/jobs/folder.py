@@ -24,7 +24,7 @@ from .batches import Over, Promise, groups_of
 from .listing import Entry, require_entries
 from .manifest import claim, own_files, write_json
 from .placing import target_of
-from .reading_ahead import AHEAD, blaming_the_file, file_of, passing_over, read_ahead
+from .reading_ahead import AHEAD, blaming_the_file, file_of, passing_over, read_ahead, with_causes
 from .stamps import Stamp, file_digest, short_digest
 from .training_set import TrainingSet
 
@@ -39,8 +39,7 @@ class Report:
 
     def __str__(self) -> str:
         counts = f"{self.made} made, {self.already_done} already done"
-        problems = (f"{name}: {cause}" for name, cause in self.passed_over.items())
-        return "\n".join([f"{counts}, {len(self.passed_over)} passed over", *problems])
+        return with_causes(f"{counts}, {len(self.passed_over)} passed over", self.passed_over)
 
 
 @dataclass

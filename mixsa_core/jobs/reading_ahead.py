@@ -68,3 +68,7 @@ def passing_over(name: str, causes: dict[str, str]) -> Iterator[None]:
         ):
             raise
         causes[name] = "There is not enough memory for it. Scale it down first."
+
+
+def with_causes(summary: str, causes: dict[str, str]) -> str:
+    return "\n".join([summary, *(f"{name}: {cause}" for name, cause in causes.items())])
