@@ -54,11 +54,14 @@ class Face:
 
     @property
     def across(self) -> np.ndarray | None:
-        """From the left eye to the right one, if both are seen."""
+        """From the left eye to the right one, with the face upright, if both are seen."""
         if len(self.eyes) != 2:
             return None
         left, right = sorted((eye.middle for eye in self.eyes), key=tuple)
-        return np.asarray(right - left)
+        x, y = right - left
+        below = self.mouth or self.nose
+        is_upended = below is not None and (below.middle - left) @ (-y, x) < 0
+        return np.array([x, y]) * (-1 if is_upended else 1)
 
 
 def faces_in(

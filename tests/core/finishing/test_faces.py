@@ -63,6 +63,14 @@ def test_a_large_face_is_a_portrait_and_a_small_one_dots_and_a_smile(mm, glints,
     assert (len(drawn.glints), len(drawn.strokes)) == (glints, strokes)
 
 
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_someone_lying_down_smiles_the_right_way_up(turns):
+    drawn = features_of(samples.photo("astronaut").rot90(turns, (1, 2)), 2)
+    smile, eyes = drawn.strokes[-2], middles(drawn.black).mean(0)
+    corners = (smile[0] + smile[-1]) / 2
+    assert math.dist(corners, eyes) + 1 < math.dist(smile[len(smile) // 2], eyes)
+
+
 def test_glasses_are_drawn_only_on_those_who_wear_them():
     def rings(photo):
         return [s for s in features_of(photo, 2).strokes if math.dist(s[0], s[-1]) < 0.1]
