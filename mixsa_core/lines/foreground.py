@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-
+import numpy as np
 from torch import Tensor
 
 from ..errors import NothingToDrawError
@@ -18,6 +17,8 @@ INPUT_SIZE = (320, 320)
 LEAST_CONFIDENCE = 0.5
 LEAST_SHARE = 0.001
 ROOM = 0.12
+# Few, also since torch keeps memory for each shape that a network has seen.
+CROP_SHAPES = ((1, 1), (3, 4), (4, 3), (2, 3), (3, 2))
 # Pixels round a part, and the distance in RGB within which it is their colour.
 BESIDE, SAME_COLOUR = 25, 0.05
 # A missed part's least kinship, its least size against the subject, and their clearest seam.
@@ -72,10 +73,16 @@ def _shows_through(photo: Tensor, part: Tensor, subject: Tensor) -> bool:
 
 
 def cropped_to(photo: Tensor, subject: Tensor) -> Tensor:
-    """One image, cut down to its subject with some room round it."""
+    """One image, cut down to its subject with some room round it, in a usual photo's shape."""
     marked = rescaled(subject, size_of(photo)) > 0.5
     if not marked.any():
         return photo
-    (top, bottom), (left, right) = (marked.any(n).nonzero()[[0, -1], 0].tolist() for n in (1, 0))
-    room = math.ceil(ROOM * max(bottom - top, right - left, 0.3 * max(marked.shape)))
-    return photo[:, max(0, top - room) : bottom + room, max(0, left - room) : right + room]
+    first, last = (each.numpy() for each in marked.nonzero().aminmax(dim=0))
+    whole = np.array(marked.shape)
+    room = ROOM * max(*(last - first), 0.3 * whole.max())
+    needed = np.minimum(last + 1 + room, whole) - np.maximum(first - room, 0)
+    shapes = [np.ceil(shape * (needed / shape).max()) for shape in np.array(CROP_SHAPES)]
+    fitting = [each for each in shapes if (each <= whole).all()]
+    size = min(fitting, key=np.prod, default=whole).astype(int)
+    top, left = ((first + last + 1 - size) // 2).clip(0, whole - size)
+    return photo[:, top : top + size[0], left : left + size[1]]

@@ -32,7 +32,7 @@ Peer = Callable[[Image.Image], Image.Image]
 
 INPUTS = {"512²": ((512, 512), 1), "4000×3000": ((3000, 4000), 1), "32 of 512²": ((512, 512), 32)}
 COLOURING = {"paper": "A4", "dpi": 150, "line_mm": 0.8, "speck_mm": 3, "gap_mm": 3}
-# Node, its values, and whether it takes a sketch or a photo.
+# Node, its values, and whether it takes a sketch, a photo or both.
 CASES: dict[str, tuple[str, dict[str, Any], str]] = {
     "teed": ("MixSAEdgeInit", {"detector": "teed", "threshold": 0.55}, "photo"),
     "hed": ("MixSAEdgeInit", {"detector": "hed", "threshold": 0.55}, "photo"),
@@ -47,6 +47,7 @@ CASES: dict[str, tuple[str, dict[str, Any], str]] = {
     ),
     "Sketch Binarize": ("MixSASketchBinarize", {"mode": "paper", "threshold": 230}, "sketch"),
     "Colouring Page": ("MixSAColouringPage", COLOURING, "sketch"),
+    "Colouring Page, with photo": ("MixSAColouringPage", COLOURING, "both"),
     "SVG centerline": ("MixSASaveSVG", {"mode": "centerline", "filename_prefix": "a"}, "sketch"),
     "SVG outline": ("MixSASaveSVG", {"mode": "outline", "filename_prefix": "a"}, "sketch"),
 }
@@ -107,11 +108,14 @@ def run(server: Server, names: list[str]) -> None:
     def time_node(name: str, side: int, count: int) -> float:
         node, values, kind = CASES[name]
         graph: Graph = {}
-        image = add_node(graph, "Load", "MixSALoadPicture", image=f"{kind}{side}.bmp")
-        image = add_node(graph, "Batch", "RepeatImageBatch", image=image, amount=count)
-        add_node(graph, "Loaded", "Discard", value=image)
+        wires = {"image": "sketch", "photo": "photo"} if kind == "both" else {"image": kind}
+        given = {}
+        for wire, picture in wires.items():
+            image = add_node(graph, wire, "MixSALoadPicture", image=f"{picture}{side}.bmp")
+            given[wire] = add_node(graph, f"{wire}s", "RepeatImageBatch", image=image, amount=count)
+            add_node(graph, f"Loaded {wire}", "Discard", value=given[wire])
         server.run(graph)  # Caches the input, and drops the last result.
-        result = add_node(graph, f"Timed {next(turns)}", node, image=image, **values)
+        result = add_node(graph, f"Timed {next(turns)}", node, **given, **values)
         if node != "MixSASaveSVG":
             add_node(graph, "Done", "Discard", value=result)
         return measure_graph(server, graph).seconds
