@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..pictures.filters import blurred, ramp, rescaled, steepness
-from ..pictures.tensors import Size, resize, scaled, size_of
+from ..pictures.tensors import Size, resize, scale_to, scaled, size_of
 from .detectors import Network
 from .networks.dino import PATCH
 
@@ -20,7 +18,7 @@ HOPS = 4
 
 def meanings_of(photo: Tensor, describer: Network, side: int) -> Tensor:
     """One image as about side² unit vectors, [rows, columns, channels]."""
-    grid = scaled(size_of(photo), side / math.sqrt(math.prod(size_of(photo))))
+    grid = scaled(size_of(photo), scale_to(size_of(photo), side))
     rows, columns = (max(2, length) for length in grid)
     tokens = describer(resize(photo, (PATCH * rows, PATCH * columns)).movedim(-1, 1))
     return F.normalize(tokens[0], dim=-1)

@@ -20,7 +20,7 @@ from .filters import (
     rescaled,
     spread,
 )
-from .tensors import Size, scaled
+from .tensors import Size, scale_to, scaled
 
 # Lines are judged on a copy of about the first side, and surfaces on one of the second.
 LINES_SIDE, SURFACES_SIDE = 700, 192
@@ -148,7 +148,8 @@ def _reaching_the_frame(light: Tensor, desk: Tensor) -> Tensor:
 
 
 def _copy(grey: Tensor, side: int) -> Tensor:
-    height, width = scaled((grey.shape[0], grey.shape[1]), min(1, side / math.sqrt(grey.numel())))
+    size = (grey.shape[0], grey.shape[1])
+    height, width = scaled(size, min(1, scale_to(size, side)))
     return rescaled(grey, (max(height, 3), max(width, 3)))
 
 

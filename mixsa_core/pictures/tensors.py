@@ -143,9 +143,14 @@ def scaled(size: Size, factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
 
 
+def scale_to(size: Size, side: float) -> float:
+    """The factor that gives this shape about side² pixels."""
+    return side / math.sqrt(size[0] * size[1])
+
+
 def working_size(size: Size, side: int) -> Size:
     """This shape with about side² pixels, in a size that the VAE takes without cropping."""
-    scale = side / math.sqrt(size[0] * size[1])
+    scale = scale_to(size, side)
     longest = side * side / MIN_WORKING_SIDE
     return in_whole_cells([min(length * scale, longest) for length in size])
 

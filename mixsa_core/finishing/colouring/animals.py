@@ -57,9 +57,7 @@ def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:
     (drawn.black if is_black else drawn.outlined).append(shape)
     drawn.bare.append(disc(middle, 1.4 * radius))
     if face.across is not None and not face.mouth:
-        _draw_muzzle(
-            shape, face.across, middle - face.eyes[0].middle / 2 - face.eyes[1].middle / 2, drawn
-        )
+        _draw_muzzle(shape, face.across, middle - face.between_eyes, drawn)
 
 
 def _draw_muzzle(nose: Path, across: np.ndarray, down: np.ndarray, drawn: Features) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from ...pictures.filters import blurred, ramp
-from ..vector.paths import Path, joined, means_under, parted, stamp
+from ..vector.paths import Path, joined, means_under, parted, stamp, values_at
 from .calming import wobble_of
 
 # The share of the pixels that lines take, within this many, in an eye and in fur or grass.
@@ -44,8 +44,7 @@ def spaced(strokes: list[Path], barred: Tensor, spacing: float, shortest: float)
     """In their order, the stretches of each that are not barred, nor beside an earlier one."""
     taken, kept, overlap = barred.byte().numpy(), [], round(spacing)
     for stroke in strokes:
-        x, y = stroke.astype(int).clip(0, np.array(taken.shape[::-1]) - 1).T
-        runs = np.flatnonzero(np.diff(taken[y, x] == 0, prepend=False, append=False))
+        runs = np.flatnonzero(np.diff(values_at(taken, stroke) == 0, prepend=False, append=False))
         for start, stop in runs.reshape(-1, 2).tolist():
             if stop - start >= shortest:  # It may go on to meet the line that it ends at.
                 kept.append(stroke[max(0, start - overlap) : stop + overlap])
@@ -65,6 +64,5 @@ def bridges(strokes: list[Path], lines: Tensor, reach: float) -> list[Path]:
     angles = np.arctan2(*(tips - behind).T[::-1])[:, None, None] + np.array(TURNS)
     ways = np.stack([np.cos(angles), np.sin(angles)], -1) * steps[:, None, None]
     ahead = (tips[:, None, None] + ways).reshape(len(tips), -1, 2)
-    x, y = ahead.astype(int).clip(0, np.array(lines.shape[::-1]) - 1).transpose(2, 0, 1)
-    hits = lines.numpy()[y, x]
+    hits = values_at(lines.numpy(), ahead)
     return list(np.stack([tips, ahead[np.arange(len(tips)), hits.argmax(1)]], 1)[hits.any(1)])

@@ -53,6 +53,10 @@ class Face:
     mouth: Spot | None
 
     @property
+    def between_eyes(self) -> np.ndarray:
+        return np.asarray(np.mean([eye.middle for eye in self.eyes], 0))
+
+    @property
     def across(self) -> np.ndarray | None:
         """From the left eye to the right one, with the face upright, if both are seen."""
         if len(self.eyes) != 2:

@@ -77,12 +77,13 @@ def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
     if face.across is None or span < PORTRAIT * drawn.mm:
         _draw_dots_and_smile(face, head, drawn)
         return
-    between = (face.eyes[0].middle + face.eyes[1].middle) / 2
+    between = face.between_eyes
     bridge = head.line(between, 0.1, (-0.25, 0.1), (-0.04, 0), 0.05)
     rims = [head.line(eye.middle, 0.25, (0.22, 0.5), (0, 0.12), 0.035) for eye in face.eyes]
+    wears_glasses = bridge.darkness + min(rim.darkness for rim in rims) > GLASSES
     for eye, rim in zip(face.eyes, rims, strict=True):
         _draw_eye(eye, head, drawn)
-        if bridge.darkness + min(each.darkness for each in rims) > GLASSES:
+        if wears_glasses:
             _draw_lens(eye.middle, rim.middle, between, head, drawn)
         else:
             _draw_brow(eye.middle, head, drawn)
@@ -98,9 +99,9 @@ def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
 def _span(face: Face) -> float:
     if face.across is None:
         return 0.9 * face.whole.radius
-    seen, between = math.hypot(*face.across), (face.eyes[0].middle + face.eyes[1].middle) / 2
+    seen = math.hypot(*face.across)
     # Turning aside brings the eyes together, but not the mouth up to them.
-    by_mouth = math.dist(between, face.mouth.middle) / 1.15 if face.mouth else 0
+    by_mouth = math.dist(face.between_eyes, face.mouth.middle) / 1.15 if face.mouth else 0
     return max(seen, (seen + by_mouth) / 2)
 
 

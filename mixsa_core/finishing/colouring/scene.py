@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -13,7 +12,7 @@ from ...lines.detectors import Network
 from ...lines.foreground import cropped_to, missed_by, subject_if_any
 from ...lines.meaning import change_of, kin_of, meanings_of
 from ...pictures.filters import blurred
-from ...pictures.tensors import Size, resize, scaled, size_of
+from ...pictures.tensors import Size, resize, scale_to, scaled, size_of
 from .faces import Face, faces_in
 
 # The page is worked out at this many pixels squared, whatever its size in print.
@@ -75,4 +74,4 @@ def page_size(picture: Size) -> Size:
     height, width = picture
     if max(picture) > LONGEST_SHAPE * min(picture):
         raise NothingToDrawError(f"A picture of {width}×{height} is too narrow to fill a page.")
-    return scaled(picture, SIDE / math.sqrt(height * width))
+    return scaled(picture, scale_to(picture, SIDE))

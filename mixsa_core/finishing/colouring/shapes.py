@@ -141,9 +141,5 @@ def _roomy(lines: Tensor, design: Design, mm: float) -> Tensor:
     """Without what is too small for a crayon."""
     lines = without_slivers(lines, (design.between(2.6, 1) + design.line_mm) * mm - 3)
     piece = pieces(lines)  # Thinned, a ring that was inked over would be a speck.
-    return (
-        lines
-        & (piece[thinned(lines)].bincount(minlength=int(piece.max()) + 1) >= design.speck_mm * mm)[
-            piece
-        ]
-    )
+    lengths = piece[thinned(lines)].bincount(minlength=int(piece.max()) + 1)
+    return lines & (lengths >= design.speck_mm * mm)[piece]

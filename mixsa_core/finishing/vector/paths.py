@@ -66,10 +66,15 @@ def simplified(paths: Sequence[Path], tolerance: float) -> list[Path]:
     return [any_path(path) for path in paths]
 
 
+def values_at(values: np.ndarray, points: Path) -> np.ndarray:
+    """Of a map, in each point's pixel or the nearest one on it."""
+    x, y = np.moveaxis(points.astype(int).clip(0, np.array(values.shape[::-1]) - 1), -1, 0)
+    return np.asarray(values[y, x])
+
+
 def means_under(values: Tensor, points: Path, ends: Indices) -> np.ndarray:
     """Of a map's values, for each of the joined paths."""
-    x, y = points.astype(int).clip(0, np.array(values.shape[::-1]) - 1).T
-    sums = np.r_[0, values.numpy()[y, x].cumsum(dtype=float)]
+    sums = np.r_[0, values_at(values.numpy(), points).cumsum(dtype=float)]
     return np.asarray(np.diff(sums[np.r_[0, ends]]) / np.diff(ends, prepend=0))
 
 
