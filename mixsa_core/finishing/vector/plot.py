@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,17 +18,21 @@ from ...pictures.filters import (
     thinned,
 )
 from ...pictures.strokes import Marks, inward_of, marks_of, wider_than
-from ...pictures.tensors import Size, scaled
+from ...pictures.tensors import Size, resize_grey, scaled
 from .centerline import trace_centerlines
 from .hatching import PALEST, PITCH, hatch
-from .paths import Path, inked, joined, means_under, moved, simplified, smoothed
+from .paths import Path, inked, joined, means_under, moved, simplified, smoothed, values_at
 
 # In the drawing's pixels.
 TOLERANCE = 0.3
+# A small drawing is enlarged until the pen is this wide, since its lines lie between its pixels.
+FINEST_PEN, SMALL_DRAWING = 1.5, 1024
 # The plot is tried out on a page where the pen is this wide, unless that page would be too large.
 TRIAL_PEN, LARGEST_TRIAL = 3, 3000
-# In pens: how far the eye averages tone, and the shortest line that shows on shading.
-GLANCE, SHORTEST_ON_SHADE = 2.5, 6
+# In pens: how far the eye averages tone, the shortest line that shows on shading, and a taper.
+GLANCE, SHORTEST_ON_SHADE, LONGEST_TAPER = 2.5, 6, 4
+# A stroke ends where it has less ink than this share of its own usual, and this of the pen's.
+TAPER, FAINT = 0.8, 0.5
 # No lone line makes the paper this much too dark, however fine it was drawn.
 TOO_DARK = 0.17
 # Ink darker than BOLD is gone round so many times, unless it is wider than so many pens: a wash.
@@ -45,6 +50,13 @@ class Plot:
 
 
 def plot_of(grey: Tensor, pen: float, hatched: bool = True) -> Plot:
+    size = (grey.shape[0], grey.shape[1])
+    larger = max(1, int(min(FINEST_PEN / pen, SMALL_DRAWING / max(size))))
+    plot = _plot_of(resize_grey(grey, scaled(size, larger)), larger * pen, hatched)
+    return Plot(moved(plot.lines, 1 / larger), moved(plot.hatching, 1 / larger))
+
+
+def _plot_of(grey: Tensor, pen: float, hatched: bool) -> Plot:
     marks = marks_of(grey)
     size = (grey.shape[0], grey.shape[1])
     zoom = min(TRIAL_PEN / pen, LARGEST_TRIAL / max(size))
@@ -70,7 +82,25 @@ def lines_of(marks: Marks, pen: float) -> list[Path]:
     long = np.diff(ends, prepend=0) >= max(SHORTEST_ON_SHADE * pen, 6)
     ink, shade = (means_under(each, points, ends) for each in (marks.ink, marks.shade))
     kept = long | (shade < 3 * PALEST) | (ink > 2.2 * shade)
-    return simplified(smoothed([p for p, keep in zip(paths, kept, strict=True) if keep]), TOLERANCE)
+    paths = _without_tapers([p for p, keep in zip(paths, kept, strict=True) if keep], marks, pen)
+    return simplified(smoothed(paths), TOLERANCE)
+
+
+def _without_tapers(paths: list[Path], marks: Marks, pen: float) -> list[Path]:
+    """Where a stroke fades out, a pen would go on in full black, and its tip farther still."""
+    if not paths:
+        return []
+    (points, ends), blur = joined(paths), max(1, min(pen, marks.width) / 2)
+    counts = np.diff(ends, prepend=0)
+    starts = ends - counts
+    widths = values_at(blurred(marks.ink, blur).numpy(), points) * blur * math.sqrt(math.tau)
+    least = np.minimum(TAPER * np.add.reduceat(widths, starts) / counts, FAINT * pen)
+    full = np.flatnonzero(widths >= least.repeat(counts))
+    is_open = (points[starts] != points[ends - 1]).any(1)
+    most = np.minimum(counts // 4, round(LONGEST_TAPER * pen)) * is_open
+    firsts = np.minimum(full[full.searchsorted(starts)], starts + most)
+    stops = np.maximum(full[full.searchsorted(ends) - 1] + 1, ends - most)
+    return [points[first:stop] for first, stop in zip(firsts.tolist(), stops.tolist(), strict=True)]
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,17 @@ def test_a_bumpy_stroke_has_no_spurs_a_smudge_no_path_and_a_ring_is_closed():
     assert np.abs(np.hypot(*(ring - (100.5, 130.5)).T) - 48.5).max() < 1.2
 
 
+def test_a_pen_stops_short_of_a_fading_end_but_draws_all_of_a_fine_line():
+    def paint(pen):
+        pen.line((10, 50, 130, 50), 0, 5)
+        pen.line((130, 50, 146, 50), 0, 1)
+        pen.line((10, 150, 146, 150), 0, 1)
+
+    tapered, fine = sorted(lines_of(marks_of(drawn(paint)), 5), key=lambda path: path[0, 1])
+    assert 128 < tapered[:, 0].max() < 136
+    assert length_of(fine) == pytest.approx(136, abs=4)
+
+
 @given(
     st.integers(1, 12),
     st.integers(1, 12),
@@ -104,13 +115,21 @@ def test_ordering_cuts_pen_travel_and_loses_nothing():
     assert sorted(map(length_of, ordered)) == pytest.approx(sorted(map(length_of, paths)))
 
 
+def error_in_tone(ink):
+    """Of a square drawing's plot with a half-millimetre pen, in patches of 6 mm."""
+    plotted = torch.tensor(ink_of(traced(1 - ink), (2048, 2048)))
+    ours, theirs = (F.adaptive_avg_pool2d(each[None], 32) for each in (plotted, ink))
+    return (ours - theirs).abs().mean() / ink.mean()
+
+
 @pytest.mark.parametrize("medium", samples.MEDIA)
-def test_a_plot_with_a_half_millimetre_pen_keeps_the_drawings_tone(medium):
-    ink = instant(samples.photo("astronaut"), samples.starter(medium))
-    plotted = F.avg_pool2d(torch.tensor(ink_of(traced(1 - ink), (2048, 2048)))[None], 4)[0]
-    # In patches of 6 mm.
-    error = F.avg_pool2d((plotted - ink)[None], 16).abs().mean()
-    assert error < 0.25 * ink.mean()
+def test_a_plot_keeps_the_drawings_tone(medium):
+    assert error_in_tone(instant(samples.photo("astronaut"), samples.starter(medium))) < 0.25
+
+
+def test_a_small_drawing_keeps_the_lines_that_lie_between_its_pixels():
+    ink = instant(samples.photo("chelsea", (512, 512)), samples.starter("pen"))
+    assert error_in_tone(F.avg_pool2d(ink[None], 2)[0]) < 0.18
 
 
 @pytest.mark.parametrize("pen", [0.3, 0.5, 1.2])
