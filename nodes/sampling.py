@@ -53,8 +53,8 @@ class DDIMInvert(io.ComfyNode):
                     options=list(SOLVERS),
                     default="ddim",
                     optional=True,
-                    tooltip="ddim is the paper's. retrace comes close to it in far fewer steps, "
-                    "but needs MixSA Sampler to sample from it.",
+                    tooltip="ddim is the paper's. stride nearly matches it with 8 to 20 steps, "
+                    "and retrace comes close with fewer. Those two need MixSA Sampler.",
                 ),
             ],
             outputs=[

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
+import torch
 from torch import Tensor
 
 Denoiser = Callable[[Tensor, float], Tensor]
@@ -30,8 +31,13 @@ def sample(denoise: Denoiser, trail: Tensor, sigmas: Tensor) -> Tensor:
 def invert(denoise: Denoiser, x: Tensor, sigmas: Tensor) -> Tensor:
     """Each step asks the network at the sigma it steps to, so every sampling sigma has features."""
     for sigma, sigma_next in pairwise(sigmas.flip(0)):
-        # The host divides its input by √(1 + σ²), and this latent is still at the lower σ.
-        probe = x * ((1 + sigma_next**2) / (1 + sigma**2)).sqrt()
-        epsilon = (probe - denoise(probe, float(sigma_next))) / sigma_next
-        x = x + (sigma_next - sigma) * epsilon
+        x = x + (sigma_next - sigma) * slope_above(denoise, x, float(sigma), float(sigma_next))
     return x[:, None]
+
+
+def slope_above(denoise: Denoiser, x: Tensor, sigma: float, sigma_next: float) -> Tensor:
+    """ε at the next sigma, of a latent that is still at the lower one."""
+    # The host divides its input by √(1 + σ²).
+    below, above = torch.tensor([sigma, sigma_next])
+    probe = x * ((1 + above**2) / (1 + below**2)).sqrt()
+    return (probe - denoise(probe, sigma_next)) / above

@@ -13,12 +13,14 @@ class Preset:
     outline_steps: int
     reference_steps: int
     photo_steps: int
+    version: int = 1
+    """Raised when its pictures change, so that a folder does not get two looks."""
 
 
 PRESETS = {
     "paper": Preset("ddim", 50, 50, 50),
-    "balanced": Preset("retrace", 13, 8, 8),
-    "fast": Preset("retrace", 4, 3, 3),
+    "balanced": Preset("stride", 13, 10, 6, version=3),
+    "fast": Preset("retrace", 4, 3, 3, version=2),
 }
 
 # The brush alone, with no UNet evaluation at all.

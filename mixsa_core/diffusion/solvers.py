@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from . import ddim, retrace
+from . import ddim, retrace, stride
 from .ddim import Denoiser
 
 
@@ -21,13 +21,10 @@ class Solver:
     """From a trail and the sigmas to x₀."""
     is_euler: bool
     """Whether any Euler sampler gets the same from the noise alone."""
-    version: int = 1
-    """Raised when its pictures change, so that a folder does not get two looks."""
 
 
 SOLVERS = {
     "ddim": Solver(ddim.leading_sigmas, ddim.invert, ddim.sample, is_euler=True),
-    "retrace": Solver(
-        retrace.geometric_sigmas, retrace.invert, retrace.sample, is_euler=False, version=2
-    ),
+    "stride": Solver(stride.some_sigmas, stride.invert, stride.sample, is_euler=False),
+    "retrace": Solver(retrace.geometric_sigmas, retrace.invert, retrace.sample, is_euler=False),
 }

@@ -11,7 +11,6 @@ from torch import Tensor
 from ..brush.transfer import LOOK
 from ..diffusion.mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, MixOptions
 from ..diffusion.presets import INSTANT, PRESETS
-from ..diffusion.solvers import SOLVERS
 from ..lines.detectors import DEFAULT_THRESHOLD
 from ..pictures.tensors import Size, digest
 
@@ -48,7 +47,7 @@ class Settings:
         record = asdict(self, dict_factory=_as_recorded)
         if self.uses_brush:
             record["brush_version"] = LOOK
-        if self.preset != INSTANT and (version := SOLVERS[PRESETS[self.preset].solver].version) > 1:
+        if self.preset != INSTANT and (version := PRESETS[self.preset].version) > 1:
             record["solver_version"] = version
         return record
 

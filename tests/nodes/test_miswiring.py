@@ -156,9 +156,10 @@ def test_a_drawing_of_the_same_scene_is_no_swap(wires):
     assert Sampler.execute(wires.rig.mix(alike, wires.photo), wires.start)
 
 
-def test_a_retrace_inversion_stops_a_stock_sampler_with_the_cure(rig):
+@pytest.mark.parametrize("solver", ["stride", "retrace"])
+def test_another_solvers_inversion_stops_a_stock_sampler_with_the_cure(rig, solver):
     latent = {"samples": rig.vae.encode(face())}
-    for output in DDIMInvert.execute(rig.model, rig.empty, latent, 2, "none", "retrace").args[1:]:
+    for output in DDIMInvert.execute(rig.model, rig.empty, latent, 2, "none", solver).args[1:]:
         assert isinstance(output, ExecutionBlocker)
         assert "'ddim'" in output.message
 

@@ -50,7 +50,7 @@ def test_the_presets_cost_and_closeness(miniature):
         sketches[preset] = rig.sketch(face(), DRAWING, preset=preset)
         assert 0.9 * evaluations < rig.spent() <= evaluations
     bare = psnr(outline_of(face()), sketches["paper"])
-    assert psnr(sketches["balanced"], sketches["paper"]) > bare + 8
+    assert psnr(sketches["balanced"], sketches["paper"]) > bare + 16
     assert psnr(sketches["fast"], sketches["paper"]) > bare + 4
 
 

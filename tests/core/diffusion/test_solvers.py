@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
+from comfyui_mixsa.mixsa_core.diffusion.sd1 import training_sigmas
 from comfyui_mixsa.mixsa_core.diffusion.solvers import SOLVERS
 
-_KEPT = (1 - torch.linspace(0.00085**0.5, 0.012**0.5, 1000) ** 2).cumprod(0)
-TRAINING_SIGMAS = ((1 - _KEPT) / _KEPT).sqrt()
+TRAINING_SIGMAS = training_sigmas()
 UNIT, COIN = torch.randn(2, 1, 4, 64, 64, generator=torch.manual_seed(0))
 # The solver and its steps. Sampling takes the outline's.
 SAMPLINGS = sorted(
@@ -87,3 +87,22 @@ def test_no_step_waits_for_the_device(name):
     """Reading a tensor on the meta device is an error."""
     trail, sigmas = inverted(name, 4, gaussian(0, 1), UNIT.to("meta"))
     assert SOLVERS[name].sample(gaussian(0, 1), trail, sigmas).is_meta
+
+
+def redrawn(name, steps):
+    trail, sigmas = inverted(name, steps, *DATA["deviation 0.5"])
+    return SOLVERS[name].sample(paper_and_ink, trail, sigmas)
+
+
+@pytest.mark.parametrize(("steps", "error"), [(13, 0.03), (50, 1e-4), (80, 1e-4)])
+def test_stride_ends_where_the_papers_own_steps_do(steps, error):
+    papers = redrawn("ddim", 50)
+    assert (redrawn("stride", steps) - papers).norm() < error * papers.norm()
+
+
+def test_stride_asks_at_as_many_of_the_papers_sigmas_as_it_has_steps():
+    papers = SOLVERS["ddim"].sigmas(TRAINING_SIGMAS, 50).tolist()
+    for steps in range(2, 51):
+        ours = SOLVERS["stride"].sigmas(TRAINING_SIGMAS, steps).tolist()
+        assert ours == [sigma for sigma in papers if sigma in ours]
+        assert (len(ours), ours[0], ours[-2:]) == (steps + 1, papers[0], papers[-2:])
