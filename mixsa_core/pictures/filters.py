@@ -151,6 +151,12 @@ def pieces(marked: Tensor, neighbours: int = 8) -> Tensor:
     return torch.from_numpy(numbers).long()
 
 
+def touching(marked: Tensor, others: Tensor) -> Tensor:
+    """The connected parts that have a pixel in common with the others."""
+    piece = pieces(marked)
+    return marked & (piece[others].bincount(minlength=int(piece.max()) + 1) > 0)[piece]
+
+
 def borders_of(regions: Tensor) -> Tensor:
     """The pixels on both sides of each change."""
     borders = torch.zeros_like(regions, dtype=torch.bool)

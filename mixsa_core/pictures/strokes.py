@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .filters import blurred, depth, filled_within, peak_within, pieces, thinned
+from .filters import blurred, depth, filled_within, peak_within, thinned, touching
 from .levelling import level_paper, line_darkness
 
 Bitmap = NDArray[np.bool_]
@@ -60,9 +60,7 @@ def marks_of(grey: Tensor) -> Marks:
     # Shading has a grain of its own, which a line has to rise above.
     least = faintest + shade.clamp(max=0.25)
     # A pencil line goes on where it grows faint.
-    piece = pieces(_field(standing_out, 0.6 * least) > 0)
-    is_line = piece[standing_out > least].bincount(minlength=int(piece.max()) + 1) > 0
-    lines = is_line[piece] & (piece > 0)
+    lines = touching(_field(standing_out, 0.6 * least) > 0, standing_out > least)
     return Marks(ink, shade, lines & ~solids, solids, usual)
 
 

@@ -29,7 +29,7 @@ def worth_of(
     floors = ((contrast, 0.2), (solitude, 0.35), (wanted, 0.12), (parting, 0.45))
     merits = [floor + (1 - floor) * means_under(each, points, ends) for each, floor in floors]
     calm = 1 - 0.6 * np.array([each.mean() for each in parted(wobble_of(strokes), ends)])
-    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1) ** 0.6
+    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1)
     return np.asarray(np.prod([length, calm, *merits], 0))
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from ...pictures.filters import borders_of, depth, pieces, thinned
+from ...pictures.filters import borders_of, depth, pieces, thinned, touching
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
@@ -26,7 +26,9 @@ LARGEST_SOLID_MM = 20
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
 BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.1, 0.55), (7, 3)
 # The same for a stroke's least worth, and the strokes' length in widths of the subject.
-STROKE, ALLOWANCE = (0.36, 0.08), (2.5, 22)
+STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
+# What is left of a photo's stroke between other lines is a scratch, if it is shorter, in mm.
+SCRATCH = (10, 3.5)
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,13 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     worth = worth_of(strokes, middle, seen.clear, wanted & ~skin, seen.parting)
     worth *= means_under(depth(~walls), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
-    worth *= (1 if scene.faces else 1.6) / design.between(*STROKE)
+    worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
     drawn = float((walls & (depth(inside) > 3)).sum()) / 2.5
     strokes = chosen(strokes, worth, drawn, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
-    lines = _roomy(_detailed(walls, strokes, bare | ~wanted, design, mm), design, mm)
+    unscratched = replace(design, speck_mm=max(design.speck_mm, design.between(*SCRATCH)))
+    lines = _detailed(walls, strokes, bare | ~wanted, unscratched, mm)
+    # Outside the subject, a stroke that does not lead from it is grass or a twig.
+    lines = _roomy(touching(lines, walls | inside), design, mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
     return Shapes(_roomy(lines, design, mm), features=features)
 
