@@ -17,6 +17,7 @@ from ...pictures.filters import (
     peak_within,
     pieces,
     thinned,
+    touching,
 )
 
 # Pixels between the seeds of the first, fine division.
@@ -25,6 +26,7 @@ SEED_SPACING = 12
 SAME_COLOUR, OTHER_COLOUR = 0.45, 0.3
 # How many pixels a subject's border may move, and how strong it has to be on average.
 SNAP, LEAST_SUPPORT = 10, 0.45
+THIN_MM, SHORTEST_THIN_MM = 4, 6
 
 
 def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Tensor) -> Tensor:
@@ -46,6 +48,16 @@ def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Ten
     inside = blurred(inside, 2) > 0.45
     followed = peak_within(edges, 2)[borders_of(inside)].mean() > LEAST_SUPPORT
     return inside if followed else torch.ones_like(marked)
+
+
+def thin_parts(marked: Tensor, inside: Tensor, edges: Tensor, mm: float) -> Tensor:
+    """One line for each leg, pole or mast that the mask has, and that is too thin to go round."""
+    middle = thinned(marked) & ~inside & (depth(marked) < THIN_MM * mm / 2)
+    piece = pieces(touching(middle, depth(~inside) < 2))
+    lengths = piece.flatten().bincount()
+    support = piece.flatten().bincount(peak_within(edges, 3).flatten()) / lengths
+    kept = (support > LEAST_SUPPORT) & (lengths > SHORTEST_THIN_MM * mm)
+    return depth(~kept[piece] | (piece == 0)) < 1.5
 
 
 def regions_of(

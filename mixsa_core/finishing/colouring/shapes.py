@@ -19,7 +19,7 @@ from .details import bridges, chosen, spaced, worth_of
 from .evidence import Evidence, edges_along
 from .features import Features
 from .people import draw_person
-from .regions import regions_of, snapped
+from .regions import regions_of, snapped, thin_parts
 from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
@@ -81,6 +81,8 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
     regions = regions_of(seen.edges * ~bare, inside, least, seen.colours, crayon)
     walls = _with_features(borders_of(regions), features)
+    if scene.subject is not None:
+        walls |= thin_parts(scene.subject > 0.5, inside, seen.edges, mm)
 
     # A patch on the subject's border is akin to it too, so only what reaches farther out counts.
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)

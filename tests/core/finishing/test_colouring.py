@@ -8,11 +8,12 @@ from scipy import ndimage
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
-from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
-from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
+from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
 from comfyui_mixsa.mixsa_core.pictures.filters import rescaled
+from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
 from comfyui_mixsa.tests.core.drawing import instant, network
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
 from tools import samples
@@ -60,6 +61,26 @@ def test_a_gap_far_wider_than_gap_mm_is_closed():
 def test_a_blank_or_odd_sketch_is_named(grey, cause):
     with pytest.raises(NothingToDrawError, match=cause):
         colouring_page(grey, Design())
+
+
+def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
+    def subject(pen):
+        pen.ellipse((100, 100, 400, 400), 0)
+        pen.line((390, 250, 700, 250), 0, 3)
+
+    def sketch(pen):
+        pen.ellipse((100, 100, 400, 400), outline=0, width=3)
+        pen.line((390, 250, 700, 250), 0, 3)
+        pen.line((100, 620, 700, 600), 0, 3)
+
+    mask, lines = 1 - drawn(subject, (800, 800)), drawn(sketch, (800, 800))
+    photo = lines.minimum(1 - mask)[None, ..., None].expand(1, -1, -1, 3)
+    nowhere = torch.zeros(800, 800, dtype=torch.bool)
+    akin = (torch.arange(800) > 500)[:, None] | nowhere
+    scene = Scene(photo, mask, nowhere, akin, torch.ones(800, 800), [])
+    ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
+    assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
+    assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
 
 
 @pytest.fixture(scope="module")
