@@ -29,7 +29,10 @@ CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
 # The sum of the parts at the edge of a head, and in its middle.
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
-SURE_PERSON, SURE_EYE, FAINT_EYE, SURE_PART = 0.75, 0.38, 0.24, 0.33
+SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
+SURE_ANIMAL = 0.48
+# A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
+RIVAL, RIVAL_BY_NOSE = 0.58, 0.5
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,10 @@ class Face:
     eyes: list[Spot]
     nose: Spot | None
     mouth: Spot | None
+
+    @property
+    def parts_seen(self) -> int:
+        return len(self.eyes) + bool(self.nose) + bool(self.mouth)
 
     @property
     def between_eyes(self) -> np.ndarray:
@@ -90,11 +97,10 @@ def faces_in(
         if crop.numel() / CLOSE_UP**2 < photo.numel() / meanings[..., 0].numel():
             close = parts_of(crop, meanings_of(crop, describer, CLOSE_UP))
         near = depth(~head[rows, columns]) < reach / 3
-        for own in _one_each(close * near):
-            face = _face(own, np.array([columns.start, rows.start]))
-            if face and not any(_shares_an_eye(face, other) for other in faces):
+        for own in itertools.chain(*map(_one_each, _by_kind(close * near))):
+            if face := _face(own, np.array([columns.start, rows.start])):
                 faces.append(face)
-    return faces
+    return _once_each(faces)
 
 
 def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
@@ -108,6 +114,16 @@ def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     for number in peaks.argsort(descending=True)[:MOST_FACES]:
         if peaks[number] > max(SURE_HEAD, 0.5 * float(peaks.max())):
             yield piece == number
+
+
+def _by_kind(parts: Tensor) -> list[Tensor]:
+    """Someone who is cheek to cheek with a pet is parted from it."""
+    *_, person, animal = (blurred(each, 0.012 * max(parts.shape)) for each in parts)
+    human, beast = person > SURE_PERSON, (animal > SURE_ANIMAL) & (animal > person)
+    if not (human.any() and beast.any()):
+        return [parts]
+    is_human = depth(~human) < depth(~beast)
+    return [parts * is_human, parts * ~is_human]
 
 
 def _one_each(parts: Tensor) -> Iterator[Tensor]:
@@ -125,12 +141,26 @@ def _one_each(parts: Tensor) -> Iterator[Tensor]:
 def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     eye, nose, mouth, person, _ = parts
     is_person = float(person.max()) > SURE_PERSON
-    eyes = _spots(eye, FAINT_EYE, 0.68, corner) if is_person or eye.max() > SURE_EYE else []
+    has_eyes = is_person or eye.max() > SURE_EYE
+    rival = RIVAL_BY_NOSE if nose.max() > SURE_PART else RIVAL
+    eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
     wholes = _spots(person if is_person else parts.sum(0), 0, 0.65, corner)
     if not (wholes and (is_person or eyes)):
         return None
-    noses, mouths = (iter(_spots(part, SURE_PART, 0.75, corner)) for part in (nose, mouth))
-    return Face(is_person, wholes[0], eyes[:2], next(noses, None), next(mouths, None))
+    least = FAINT_PART if is_person else SURE_PART
+    noses, mouths = (_spots(part, least, 0.75, corner)[:1] for part in (nose, mouth))
+    # In profile, a wet nose passes for the other eye.
+    eyes[1:] = [e for e in eyes[1:] if all(math.dist(e.middle, n.middle) > n.radius for n in noses)]
+    return Face(is_person, wholes[0], eyes[:2], next(iter(noses), None), next(iter(mouths), None))
+
+
+def _once_each(faces: list[Face]) -> list[Face]:
+    """A close look at one head may catch half of its neighbour, which gives way to the whole."""
+    kept: list[Face] = []
+    for face in sorted(faces, key=lambda face: -face.parts_seen):
+        if not any(_shares_an_eye(face, other) for other in kept):
+            kept.append(face)
+    return kept
 
 
 def _shares_an_eye(one: Face, other: Face) -> bool:
@@ -138,10 +168,12 @@ def _shares_an_eye(one: Face, other: Face) -> bool:
     return any(math.dist(a.middle, b.middle) < a.radius + b.radius for a, b in pairs)
 
 
-def _spots(part: Tensor, least: float, level: float, corner: np.ndarray) -> list[Spot]:
+def _spots(
+    part: Tensor, least: float, level: float, corner: np.ndarray, rival: float = RIVAL
+) -> list[Spot]:
     """Round each high peak, what rises above that share of it. The highest are first."""
     part, spots = blurred(part, 0.012 * max(part.shape)), []
-    least = max(least, 0.58 * float(part.max()))
+    least = max(least, rival * float(part.max()))
     unseen = (part == peak_within(part, 2)) & (part > least)
     while unseen.any():
         top = (part * unseen).argmax()

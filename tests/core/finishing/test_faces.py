@@ -15,7 +15,7 @@ from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.lines.foreground import missed_by, subject_if_any
 from comfyui_mixsa.mixsa_core.lines.meaning import meanings_of
 from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
-from comfyui_mixsa.mixsa_core.pictures.tensors import size_of, to_rgb
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize, size_of, to_rgb
 from comfyui_mixsa.tests.core.drawing import network
 from tools import samples
 
@@ -50,6 +50,14 @@ def test_each_stranger_in_a_crowd_gets_a_face_of_their_own():
         for eye in face.eyes:
             assert (eye.middle // 200 == face.mouth.middle // 200).all()
             assert eye.middle[1] < face.nose.middle[1] < face.mouth.middle[1]
+
+
+def test_a_woman_and_a_cat_cheek_to_cheek_keep_their_own_eyes():
+    woman = resize(samples.photo("astronaut")[:, 20:200, 150:268], (450, 295))
+    cat = resize(samples.photo("chelsea")[:, :, 130:400], (450, 405))
+    hers, its = sorted(faces_in(torch.cat([woman, cat], 2)), key=lambda face: not face.is_person)
+    assert hers.is_person and not its.is_person
+    assert [eye.middle[0] < 295 for eye in hers.eyes + its.eyes] == [True, True, False, False]
 
 
 def test_wheels_and_lamps_are_no_eyes():
