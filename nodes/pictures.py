@@ -92,9 +92,9 @@ class LoadPicture(io.ComfyNode):
         layer = read_layer(file)
         if layer.shape[-1] < 4:
             return io.NodeOutput(opaque_rgb(layer), torch.zeros(1, *NO_MASK))
-        # The mask editor keeps its paint in the alpha of a copy, under which the photo is whole.
         is_painted = file.name.startswith(mask_editor.PREFIX)
-        return io.NodeOutput(opaque_rgb(layer[..., :3] if is_painted else layer), 1 - layer[..., 3])
+        picture = mask_editor.picture_under_mask(layer) if is_painted else layer
+        return io.NodeOutput(opaque_rgb(picture), 1 - layer[..., 3])
 
 
 class PreparePhoto(io.ComfyNode):

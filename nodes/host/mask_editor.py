@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import folder_paths
+import torch
 from comfy_api.latest import io, ui
 from torch import Tensor
 
@@ -40,6 +41,18 @@ def read_edit(file: Path) -> Edit:
         )
     masked, paint = (read_layer(layer)[0] for layer in layers)
     return Edit(masked[..., :3], 1 - masked[..., 3:].prod(-1), paint)
+
+
+def picture_under_mask(layer: Tensor) -> Tensor:
+    """The editor keeps its paint in the alpha of a copy, in place of the picture's own alpha."""
+    frame = torch.cat([layer[0, [0, -1]].flatten(0, 1), layer[0, :, [0, -1]].flatten(0, 1)])
+    hidden = frame[frame[:, 3] == 0, :3]
+    if 2 * len(hidden) > len(frame) and (hidden == hidden[0]).all() and hidden.min() < 1:
+        raise MixSAError(
+            "This picture seems to have been transparent, which the mask editor does not keep. "
+            "Save it on white and paint again, or use Load Image if its ground is meant."
+        )
+    return layer[..., :3]
 
 
 def shown(file: Path) -> ui.SavedImages:

@@ -55,3 +55,18 @@ def test_paint_from_the_mask_editor_is_a_mask_over_the_whole_photo(folders):
     image, mask = LoadPicture.execute("clipspace/clipspace-painted-masked-1.png [input]").args
     assert torch.allclose(image, photo, atol=1 / 255)
     assert mask[0, 0].tolist() == [1] * 30 + [0] * 30
+
+
+@pytest.mark.parametrize("ground", ["white", "black"])
+def test_paint_over_a_transparent_drawings_hidden_colour_is_named_unless_that_is_white(
+    folders, ground
+):
+    painted = Image.new("RGB", (90, 90), ground)
+    painted.putalpha(0)
+    painted.paste(GREY.crop((0, 0, 60, 60)), (15, 15))
+    painted.save(folders / "input/clipspace-painted-masked-1.png")
+    if ground == "white":
+        assert LoadPicture.execute("clipspace-painted-masked-1.png")[0][0, 0].min() == 1
+    else:
+        with pytest.raises(MixSAError, match=r"transparent.*Save it on white"):
+            LoadPicture.execute("clipspace-painted-masked-1.png")
