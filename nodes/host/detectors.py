@@ -50,8 +50,11 @@ def _weights_file(name: str) -> Path:
 
 @functools.cache
 def _load(name: str, file: Path) -> ModelPatcher:
+    device = comfy.model_management.get_torch_device()
+    # Torch has no public name for this in the versions that the host supports.
+    has_bf16 = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
     return ModelPatcher(
-        NETWORKS[name].load(file),
-        load_device=comfy.model_management.get_torch_device(),
+        NETWORKS[name].load(file, bf16=device.type == "cpu" and has_bf16()),
+        load_device=device,
         offload_device=comfy.model_management.unet_offload_device(),
     )

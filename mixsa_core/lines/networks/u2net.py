@@ -15,6 +15,8 @@ from .imagenet import standardised
 STAGE_SHAPES = ((7, False), (6, False), (5, False), (4, False), (4, True), (4, True))
 
 WIDE = 64
+# Most of u2netp's work. Its first layer, and stage2d.rebnconv1d, subtract near-equal sums.
+U2NETP_IN_BF16 = r"stage1\.rebnconv\dd?|stage1d|stage[23]d?\.rebnconvin"
 
 Widths = Sequence[tuple[int, int]]
 """The inner and the output channels of each stage, from stage 1 on."""
@@ -41,15 +43,16 @@ class ConvUnit(nn.Module):
 
     def forward(self, x: Tensor, below: Tensor | None = None) -> Tensor:
         """`below` is stretched, and joined ahead of x's channels."""
-        conv = self.conv_s1
+        conv, x = self.conv_s1, x.to(self.conv_s1.weight.dtype)
         if below is None:
             return self.bn_s1(conv(x)).relu_()
+        below = _stretch(below.to(x), x)
         if x.shape[1] < WIDE:
-            return self.bn_s1(conv(torch.cat([_stretch(below, x), x], 1))).relu_()
+            return self.bn_s1(conv(torch.cat([below, x], 1))).relu_()
         # A CPU takes longer to get the memory for a wide joined map than to add two results.
         half = partial(F.conv2d, padding=conv.padding, dilation=conv.dilation)
         lower, upper = conv.weight.chunk(2, 1)
-        return self.bn_s1(half(_stretch(below, x), lower, conv.bias).add_(half(x, upper))).relu_()
+        return self.bn_s1(half(below, lower, conv.bias).add_(half(x, upper))).relu_()
 
 
 class Side(nn.Conv2d):
@@ -58,9 +61,9 @@ class Side(nn.Conv2d):
 
     def forward(self, x: Tensor) -> Tensor:
         """Each of the nine taps first, since a CPU takes as long for one channel as for 16."""
-        taps = F.conv2d(x, self.weight.flatten(2).permute(2, 1, 0)[..., None])
-        shifts = torch.eye(9).to(x).view(1, 9, 3, 3)
-        return F.conv2d(taps, shifts, self.bias, padding=1)
+        taps = F.conv2d(x, self.weight.flatten(2).permute(2, 1, 0)[..., None].to(x))
+        shifts = torch.eye(9).to(self.weight).view(1, 9, 3, 3)
+        return F.conv2d(taps.to(shifts), shifts, self.bias, padding=1)
 
 
 def fold_batch_norm(network: nn.Module) -> None:
@@ -84,7 +87,8 @@ class ResidualU(nn.Module):
                 self.add_module(f"rebnconv{level}d", ConvUnit(2 * inner, outer, dilation))
 
     def forward(self, x: Tensor, below: Tensor | None = None) -> Tensor:
-        x = entry = self.rebnconvin(x, below)
+        inner_weights = next(self.get_submodule("rebnconv1").parameters())
+        x = entry = self.rebnconvin(x, below).to(inner_weights.dtype)
         skips = []
         for level in range(1, self.levels + 1):
             pools = not self.dilated and 1 < level < self.levels

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ...errors import MixSAError
 from .dino import DINOv2
 from .hed import HED
 from .teed import TEED
-from .u2net import fold_batch_norm, u2net, u2netp
+from .u2net import U2NETP_IN_BF16, fold_batch_norm, u2net, u2netp
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,13 @@ class Network:
     weights: HubFile
     otherwise: str = ""
     """What to do without it, as a sentence to follow an error's."""
+    in_bf16: str = ""
+    """A pattern for the names of the parts that lose little by it."""
 
     def download(self, folder: Path) -> Path:
         return self.weights.download(folder, self.otherwise)
 
-    def load(self, file: Path) -> nn.Module:
+    def load(self, file: Path, bf16: bool = False) -> nn.Module:
         network = self.build()
         try:
             if file.suffix == ".safetensors":
@@ -86,6 +89,9 @@ class Network:
                 f"({self.weights.url} goes into {file.parent})"
             ) from error
         fold_batch_norm(network.eval())
+        for name, part in network.named_modules():
+            if bf16 and name and re.fullmatch(self.in_bf16, name):
+                part.bfloat16()
         network.to(memory_format=torch.channels_last)
         return network.requires_grad_(False)
 
@@ -131,6 +137,7 @@ NETWORKS = {
             "e7567cde013fb64813973ce6e1ecc25a80c05c3ca7adbc5a54f3c3d90991b854",
         ),
         " Or set `foreground` to off.",
+        U2NETP_IN_BF16,
     ),
     "dinov2": Network(
         DINOv2,

@@ -1,6 +1,7 @@
 """The networks against independent implementations."""
 
 import onnxruntime
+import pytest
 import torch
 import torch.nn.functional as F
 from controlnet_aux.hed import ControlNetHED_Apache2
@@ -43,6 +44,15 @@ def test_u2netp_matches_rembgs_export(weights, test_data):
     )[0]
     ours = NETWORKS["u2netp"].load(weights("u2netp"))(x)
     assert torch.allclose(ours, torch.from_numpy(theirs[:, 0]), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea", "camera"])
+def test_u2netp_partly_in_bf16_marks_the_same_subject(weights, name):
+    x = samples.photo(name, (320, 320)).movedim(-1, 1)
+    exact, quick = (NETWORKS["u2netp"].load(weights("u2netp"), bf16)(x) for bf16 in (False, True))
+    assert quick.dtype == torch.float32
+    assert 0 < (quick - exact).abs().max() < 0.1
+    assert ((quick > 0.5) != (exact > 0.5)).float().mean() < 0.005
 
 
 def test_the_full_u2net_loads_the_published_keys_and_matches(tmp_path):
