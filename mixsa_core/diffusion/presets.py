@@ -19,7 +19,7 @@ class Preset:
 
 PRESETS = {
     "paper": Preset("ddim", 50, 50, 50),
-    "balanced": Preset("stride", 13, 10, 6, version=3),
+    "balanced": Preset("stride", 13, 7, 7, version=3),
     "fast": Preset("retrace", 4, 3, 3, version=2),
 }
 

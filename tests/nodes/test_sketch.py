@@ -45,7 +45,7 @@ def test_it_equals_the_separate_nodes(rig):
 
 def test_the_presets_cost_and_closeness(miniature):
     sketches = {}
-    for preset, evaluations in (("paper", 200), ("balanced", 42), ("fast", 14)):
+    for preset, evaluations in (("paper", 200), ("balanced", 40), ("fast", 14)):
         rig = miniature.counted()
         sketches[preset] = rig.sketch(face(), DRAWING, preset=preset)
         assert 0.9 * evaluations < rig.spent() <= evaluations
