@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-import comfy.model_management
 import comfy.sd
 import torch
+from torch import Tensor
 
-from comfyui_mixsa.cli.client import node_id, set_inputs
+from comfyui_mixsa.cli.client import Graph, node_id, set_inputs
 from comfyui_mixsa.mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from comfyui_mixsa.mixsa_core.diffusion.presets import PRESETS
 from comfyui_mixsa.mixsa_core.finishing.finish import PAPER_THRESHOLD, finish
@@ -23,15 +27,25 @@ from comfyui_mixsa.nodes.detection import EdgeInit
 from .. import samples
 from ..harness.server import Server, add_node, in_precision
 from .literal import LiteralMixSA, diffusers_unet
-from .timing import measure, measure_graph, print_header, print_row
+from .timing import Cost, measure, measure_graph, print_header, print_row
+
+JOBS = {"first": ("astronaut", 0.4), "next photo": ("camera", 0.4), "new zeta": ("camera", 0.6)}
+
+
+@dataclass(frozen=True)
+class Run:
+    computed_in: str
+    evaluations: int
+    calls: int
+    cost: Cost
 
 
 def _named(types: Iterable[str]) -> str:
     return ", ".join(sorted({name.removeprefix("torch.") for name in types}))
 
 
-def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
-    """Seconds for one picture with two guidance branches, and with one."""
+def time_the_paper(checkpoint: Path, side: int, between: Callable[[], None]) -> list[Run]:
+    """One picture with two guidance branches, and with one. It pauses three times for `between`."""
     model, clip, vae = comfy.sd.load_checkpoint_guess_config(str(checkpoint))[:3]
     literal = LiteralMixSA(diffusers_unet(model.model).to(model.load_device))
     photo, reference = samples.photo("astronaut", (side, side)), samples.drawing("charcoal", side)
@@ -39,11 +53,12 @@ def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
     inverted, computed_in = [], set()
     literal.unet.conv_in.register_forward_hook(lambda _, __, out: computed_in.add(str(out.dtype)))
 
-    def invert(literal: LiteralMixSA) -> None:
-        outline = EdgeInit.execute(photo, "teed", DEFAULT_THRESHOLD, resolution=side)[0]
-        for picture in (outline, reference, photo):
-            latent = model.model.process_latent_in(vae.encode(picture)).to(prompt.device)
-            inverted.append(literal.invert(latent, prompt, record=picture is not outline))
+    def outline() -> Tensor:
+        return EdgeInit.execute(photo, "teed", DEFAULT_THRESHOLD, resolution=side)[0]
+
+    def invert(literal: LiteralMixSA, picture: Callable[[], Tensor]) -> None:
+        latent = model.model.process_latent_in(vae.encode(picture())).to(prompt.device)
+        inverted.append(literal.invert(latent, prompt, record=picture is not outline))
 
     def draw(branches: int) -> None:
         (start, _), (_, strokes), (_, texture) = inverted
@@ -52,67 +67,69 @@ def time_the_paper(checkpoint: Path, side: int) -> tuple[float, float]:
         decoded = vae.decode(model.model.process_latent_out(latent))
         finish(to_grey(decoded)[0], "paper", PAPER_THRESHOLD)
 
-    invert(LiteralMixSA(literal.unet, steps=1))  # Warms it up, as the server is.
+    invert(LiteralMixSA(literal.unet, steps=1), outline)  # Warms it up, as the server is.
     inverted.clear()
-    inversions = measure(lambda: invert(literal))
-    inverting, seconds = literal.evaluations, []
-    for branches, name in ((2, "the paper on diffusers"), (1, "the same with one branch")):
+    inversions = []
+    for picture in (outline, lambda: reference, lambda: photo):
+        inversions.append(measure(partial(invert, literal, picture)))
+        between()
+    inverting, runs = literal.evaluations, []
+    for branches in (2, 1):
         literal.evaluations = inverting
-        sampling = measure(partial(draw, branches))
-        seconds.append(inversions.seconds + sampling.seconds)
-        peak = max(inversions.gigabytes, sampling.gigabytes)
-        work = [name, "any", _named(computed_in), literal.evaluations, 4 * literal.steps]
-        print_row([*work, seconds[-1], seconds[0] / seconds[-1], "", peak])
-    comfy.model_management.unload_all_models()
-    return seconds[0], seconds[1]
+        parts = [*inversions, measure(partial(draw, branches))]
+        cost = Cost(sum(part.seconds for part in parts), max(part.gigabytes for part in parts))
+        runs.append(Run(_named(computed_in), literal.evaluations, 4 * literal.steps, cost))
+    return runs
 
 
-def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
-    print_header(
-        "Procedure",
-        "Picture",
-        "Computed in",
-        "UNet evaluations",
-        "Calls",
-        "Seconds",
-        "Speed",
-        "Against one branch",
-        "Peak GB",
-    )
-    guided, unguided = time_the_paper(checkpoint, side)
-
-    for name in ("chelsea", "astronaut", "camera"):
-        to_pillow(samples.photo(name, (side, side))[0]).save(server.input / f"{name}.png")
-    for name in ("marker", "charcoal"):
-        to_pillow(samples.drawing(name, side)[0]).save(server.input / f"{name}.png")
-    graph = server.sketch_graph(
-        server.input / "chelsea.png",
-        server.input / "marker.png",
-        preset="fast",
-        size=64,
-        match_strokes=False,
-    )
+def _counted_graph(server: Server, checkpoint: Path, precision: str) -> Graph:
+    """Run once already, which loads the networks: neither side is charged for that."""
+    files = (server.input / "photo.png", server.input / "reference.png")
+    to_pillow(samples.photo("chelsea")[0]).save(files[0])
+    to_pillow(samples.drawing("marker", 512)[0]).save(files[1])
+    graph = server.sketch_graph(*files, preset="fast", size=64, match_strokes=False)
     set_inputs(graph, "Checkpoint", ckpt_name=checkpoint.name)
     counted = add_node(graph, "Count", "CountEvaluations", model=[node_id(graph, "Checkpoint"), 0])
     set_inputs(graph, "MixSA Sketch", model=counted)
-    server.run(
-        in_precision(graph, precision)
-    )  # Loads the networks, which neither side is charged for.
+    server.run(in_precision(graph, precision))
+    return graph
 
-    set_inputs(graph, "Reference", image="charcoal.png")
-    for preset in reversed(PRESETS):
-        jobs = {
-            "first": ("astronaut", 0.4),
-            "next photo": ("camera", 0.4),
-            "new zeta": ("camera", 0.6),
-        }
-        for job, (photo, zeta) in jobs.items():
-            set_inputs(graph, "Photo", image=f"{photo}.png")
+
+def _time_graph(server: Server, graph: Graph) -> Run:
+    before = server.log.stat().st_size
+    cost = measure_graph(server, graph)
+    said = server.log.read_bytes()[before:].decode(errors="replace")
+    batches, types = zip(*re.findall(r"UNet call: (\d+) in ([\w.]+)", said), strict=True)
+    return Run(_named(types), sum(map(int, batches)), len(batches), cost)
+
+
+def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
+    graph = _counted_graph(server, checkpoint, precision)
+    ours: dict[tuple[str, str], list[Run]] = {(p, job): [] for p in PRESETS for job in JOBS}
+
+    def take_turn(*presets: str) -> None:
+        for preset, (job, (photo, zeta)) in itertools.product(presets, JOBS.items()):
+            turn = len(ours[preset, job])
+            pictures = {
+                "Photo": (photo, samples.photo(photo, (side, side))),
+                "Reference": ("charcoal", samples.drawing("charcoal", side)),
+            }
+            for title, (name, picture) in pictures.items():
+                # Shifted, so that no turn finds the last one's inversions in the cache.
+                to_pillow(picture[0].roll(turn, 1)).save(server.input / f"{name}{turn}.png")
+                set_inputs(graph, title, image=f"{name}{turn}.png")
             set_inputs(graph, "MixSA Sketch", preset=preset, zeta=zeta, size=side)
-            before = server.log.stat().st_size
-            cost = measure_graph(server, graph)
-            said = server.log.read_bytes()[before:].decode(errors="replace")
-            batches, types = zip(*re.findall(r"UNet call: (\d+) in ([\w.]+)", said), strict=True)
-            work = [preset, job, _named(types), sum(map(int, batches)), len(batches)]
-            speeds = (guided / cost.seconds, unguided / cost.seconds)
-            print_row([*work, cost.seconds, *speeds, cost.gigabytes])
+            ours[preset, job].append(_time_graph(server, graph))
+            print(preset, job, f"{ours[preset, job][-1].cost.seconds:.2f} s", file=sys.stderr)
+
+    # A machine's speed drifts, so the short presets take their turns amid the long baseline.
+    guided, unguided = time_the_paper(checkpoint, side, partial(take_turn, "fast", "balanced"))
+    take_turn("paper")
+    rows = {("the paper on diffusers", "any"): [guided], ("one branch", "any"): [unguided], **ours}
+    work = ("Computed in", "UNet evaluations", "Calls")
+    print_header("Procedure", "Picture", *work, "Seconds", "Speed", "Against one branch", "Peak GB")
+    for names, runs in rows.items():
+        seconds, last = median(each.cost.seconds for each in runs), runs[-1]
+        speeds = (guided.cost.seconds / seconds, unguided.cost.seconds / seconds)
+        peak = max(each.cost.gigabytes for each in runs)
+        print_row([*names, last.computed_in, last.evaluations, last.calls, seconds, *speeds, peak])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from .timing import measure, measure_graph, print_header, print_row
 
 Peer = Callable[[Image.Image], Image.Image]
 
+TURNS = 9
 INPUTS = {"512²": ((512, 512), 1), "4000×3000": ((3000, 4000), 1), "32 of 512²": ((512, 512), 32)}
 COLOURING = {"paper": "A4", "dpi": 150, "line_mm": 0.8, "speck_mm": 3, "gap_mm": 3}
 # Node, its values, and whether it takes a sketch, a photo or both.
@@ -91,7 +93,7 @@ def _time_peer(peer: Peer, photo: Tensor, count: int) -> float:
     def work() -> None:
         torch.cat([from_pillow(peer(to_pillow(photo[0]))) for _ in range(count)])
 
-    return min(measure(work).seconds for _ in range(3 if count == 1 else 1))
+    return measure(work).seconds
 
 
 def run(server: Server, names: list[str]) -> None:
@@ -123,13 +125,10 @@ def run(server: Server, names: list[str]) -> None:
     for name in names or CASES:
         cells = []
         for size, count in INPUTS.values():
-            seconds = min(
-                time_node(name, size[0], count) for _ in range(3 if size[0] * count == 512 else 1)
-            )
-            theirs = (
-                f" ({_time_peer(rivals[name], resize(photo, size), count):.2f})"
-                if name in rivals
-                else ""
-            )
-            cells.append(f"{seconds:.2f}{theirs}")
+            sides = [partial(time_node, name, size[0], count)]
+            if name in rivals:
+                sides.append(partial(_time_peer, rivals[name], resize(photo, size), count))
+            timed = [[side() for side in sides] for _ in range(TURNS if count == 1 else 3)]
+            ours, *theirs = np.median(timed, axis=0)
+            cells.append(f"{ours:.2f}" + "".join(f" ({seconds:.2f})" for seconds in theirs))
         print_row([name, *cells])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import json
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 
 import torch
+import websocket
 
 from comfyui_mixsa.cli.client import Graph
 
@@ -31,7 +34,24 @@ def measure(work: Callable[[], object], pid: int | None = None) -> Cost:
 
 
 def measure_graph(server: Server, graph: Graph) -> Cost:
-    return measure(lambda: server.wait(server.queue(graph)), server.process.pid)
+    """Listens for the end, as the page does. Asking for it would take time from the server."""
+    address = server.url.replace("http", "ws", 1)
+    with closing(websocket.create_connection(f"{address}/ws")) as messages:
+
+        def await_queue(length: int) -> None:
+            while True:
+                said = messages.recv()
+                status = isinstance(said, str) and json.loads(said)["data"].get("status")
+                if status and status["exec_info"]["queue_remaining"] == length:
+                    return
+
+        def work() -> None:
+            prompt_id = server.queue(graph)
+            await_queue(1)
+            await_queue(0)
+            server.wait(prompt_id)
+
+        return measure(work, server.process.pid)
 
 
 def print_row(cells: Iterable[object]) -> None:
