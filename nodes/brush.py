@@ -12,8 +12,9 @@ from torch import Tensor
 from ..mixsa_core.diffusion.mixing import PAPER_BETA, PAPER_ZETA
 from ..mixsa_core.errors import require_within_limits
 from ..mixsa_core.jobs.batches import fill_singly
-from ..mixsa_core.jobs.instant import Instant, brush_for
+from ..mixsa_core.jobs.instant import Instant
 from ..mixsa_core.jobs.page import Page, ink_of_outline
+from ..mixsa_core.jobs.reference import brush_for
 from ..mixsa_core.jobs.settings import WORKING_SIDE
 from ..mixsa_core.lines.detectors import Detector
 from ..mixsa_core.pictures.tensors import (

@@ -14,54 +14,31 @@ from ..brush.study import Study
 from ..brush.tone import Tone, tone_of
 from ..brush.transfer import Brush
 from ..diffusion.mixing import PAPER_BETA, PAPER_OPTIONS, PAPER_ZETA, MixOptions
-from ..errors import MixSAError
 from ..lines.detectors import Detector
 from ..lines.graph import Lines
 from ..lines.outline import around
 from ..lines.weighted import drawn_lines, photo_lines, solids_of
 from ..pictures.filters import rescaled
 from ..pictures.frames import inside_frame
-from ..pictures.levelling import prepare_drawing
 from ..pictures.tensors import (
     Size,
-    digest,
     resize,
     resize_grey,
     scaled,
-    size_of,
     to_grey,
     working_size,
 )
 from . import tiles
 from .batches import Over
-from .cache import CACHE
 from .page import Page, window_on
 from .settings import WORKING_SIDE
 
-SMALLEST_REFERENCE = 32
 # A page with more pixels than this, squared, is drawn in tiles of the working side.
 ONE_PIECE = 800
 # The marks are made afresh at up to this many times the working size. Past it they are enlarged.
 MOST_ZOOM = 4
 # A photo whose highlights are under the first is raised to it, from no lower than the second.
 BRIGHT, DIMMEST = 0.9, 0.35
-
-
-def brush_for(reference: Tensor, side: int, fit: str, device: torch.device) -> Brush:
-    """The brush of one opaque image, for pages of about side² pixels."""
-    height, width = size_of(reference)
-    if min(height, width) < SMALLEST_REFERENCE:
-        raise MixSAError(
-            f"The reference is {width}×{height} pixels, too small to show its strokes. "
-            "Use a drawing of about 500 pixels a side, or more."
-        )
-
-    def make() -> Brush:
-        # Enlarged any further, its strokes would be blurs.
-        kept = min(side, round(2 * math.sqrt(height * width)))
-        return Brush.of(to_grey(prepare_drawing(reference, kept, fit, level=True))[0], device)
-
-    return CACHE.get(Brush, (digest(reference), side, fit, device), make, keep=True)
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,9 @@ from ..pictures.tensors import (
 from . import tiles
 from .batches import Over, Promise, Queue, fill_batch, groups_of
 from .cache import Value
-from .instant import Instant, brush_for
+from .instant import Instant
 from .page import Page, ink_of_outline
+from .reference import brush_for
 from .settings import Settings
 
 # More pictures than this in one pass make a GPU no busier, and are more to lose to a kill.

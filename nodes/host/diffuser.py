@@ -16,9 +16,9 @@ from ...mixsa_core.diffusion.presets import PRESETS
 from ...mixsa_core.diffusion.solvers import SOLVERS
 from ...mixsa_core.jobs.batches import groups_of
 from ...mixsa_core.jobs.cache import CACHE, Value
+from ...mixsa_core.jobs.reference import prepared
 from ...mixsa_core.jobs.settings import Settings
 from ...mixsa_core.jobs.sketcher import Draft
-from ...mixsa_core.pictures.levelling import prepare_drawing
 from ...mixsa_core.pictures.tensors import Size, digest, size_of, to_rgb
 from .diffusion import decode_grey, invert, sample
 from .inversion import Conditioning, Inversion
@@ -45,6 +45,15 @@ class _Wanted:
     keep: bool
 
 
+@dataclass(frozen=True)
+class _Prompt:
+    conditioning: Conditioning
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tokens.nbytes for tokens, _ in self.conditioning)
+
+
 class Diffuser:
     def __init__(
         self, checkpoint: Checkpoint, reference: Tensor, settings: Settings, progress: Progress
@@ -54,7 +63,7 @@ class Diffuser:
         self._model, self._clip, self._vae = checkpoint.model, checkpoint.clip, checkpoint.vae
         self._settings, self._preset, self._progress = settings, PRESETS[settings.preset], progress
         self._layers = settings.options.layers_to_record
-        self._drawing = prepare_drawing(
+        self._drawing = prepared(
             reference, settings.size, settings.reference_fit, settings.level_reference
         )
         self._reference: Inversion | None = None
@@ -138,4 +147,8 @@ class Diffuser:
 
     @functools.cached_property
     def _empty_prompt(self) -> Conditioning:
-        return self._clip.encode_from_tokens_scheduled(self._clip.tokenize(""))
+        # On a small card, loading the text encoder for each photo would push the UNet out.
+        def encode() -> _Prompt:
+            return _Prompt(self._clip.encode_from_tokens_scheduled(self._clip.tokenize("")))
+
+        return CACHE.get(self._clip, "empty prompt", encode, keep=True).conditioning

@@ -4,8 +4,9 @@ import functools
 
 import torch
 
-from comfyui_mixsa.mixsa_core.jobs.instant import Instant, brush_for
+from comfyui_mixsa.mixsa_core.jobs.instant import Instant
 from comfyui_mixsa.mixsa_core.jobs.page import Page, ink_of_outline
+from comfyui_mixsa.mixsa_core.jobs.reference import brush_for
 from comfyui_mixsa.mixsa_core.jobs.settings import Settings
 from comfyui_mixsa.mixsa_core.jobs.sketcher import Sketcher
 from comfyui_mixsa.mixsa_core.lines.detectors import Detector
