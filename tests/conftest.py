@@ -11,18 +11,20 @@ from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
 from comfyui_mixsa.mixsa_core.pictures.reading import read_picture
 from tools.harness.environment import TEST_DATA, model_folders
-from tools.harness.host import import_host
+from tools.harness.host import device_flags, import_host
 from tools.harness.server import serve
 
 CORE = Path(__file__).with_name("core")
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+# So that fp32 on a GPU is as exact as on a CPU.
+torch.backends.cudnn.allow_tf32 = False
 
 
 def pytest_pycollect_makemodule(module_path):
     if not module_path.is_relative_to(CORE):
-        import_host("--cpu")
+        import_host(*device_flags())
 
 
 @pytest.fixture(autouse=True)

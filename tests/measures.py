@@ -1,9 +1,13 @@
 """Small measures and pictures that every room's tests use."""
 
+import pytest
 import torch
 
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from tools import samples
+
+needs_gpu = pytest.mark.skipif(not torch.accelerator.is_available(), reason="there is no GPU")
+needs_no_gpu = pytest.mark.skipif(torch.accelerator.is_available(), reason="a real GPU is in use")
 
 
 def relative_error(ours, theirs):

@@ -40,7 +40,7 @@ def test_one_pictures_three_inversions_share_their_calls(rig):
 @pytest.mark.parametrize("pictures", [1, 3])
 def test_a_batch_is_no_larger_than_free_memory_allows(rig, monkeypatch, pictures):
     each = 1.5 * rig.model.memory_required([1, 4, 16, 16])
-    monkeypatch.setattr(room, "free_memory", lambda: (pictures + 0.5) * each / 0.8)
+    monkeypatch.setattr(room, "_free_beside", lambda _: (pictures + 0.5) * each / 0.8)
     rig.sketch(PHOTOS[:7], DRAWING)
     assert max(rig.evaluations) == pictures
 

@@ -9,12 +9,14 @@ from comfyui_mixsa.mixsa_core.concepts.guidance import merged_guidance
 from comfyui_mixsa.nodes.detection import EdgeInit
 from comfyui_mixsa.nodes.host import detectors
 from comfyui_mixsa.tests import graphs
+from comfyui_mixsa.tests.measures import needs_no_gpu
 from comfyui_mixsa.tests.nodes.second_device import DEVICE, SecondDevice
 from tools import samples
 
 PHOTO = samples.photo("camera", (128, 128))
 
 
+@needs_no_gpu
 def test_a_detector_runs_where_novram_leaves_its_weights_behind(weights, monkeypatch):
     expected = EdgeInit.execute(PHOTO, "teed", 0.55)[0]
     patcher = detectors._load("teed", weights("teed"))
@@ -25,6 +27,7 @@ def test_a_detector_runs_where_novram_leaves_its_weights_behind(weights, monkeyp
     assert "conv2d" in device.ran
 
 
+@needs_no_gpu
 def test_the_brush_makes_its_marks_on_the_hosts_device(monkeypatch):
     reference = samples.starter("pencil")
     expected = graphs.instant(PHOTO, reference, size=96)

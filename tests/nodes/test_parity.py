@@ -8,7 +8,7 @@ from comfy_extras.nodes_custom_sampler import SamplerCustom
 
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.tests.graphs import Rig, outline_of, prompt
-from comfyui_mixsa.tests.measures import face, relative_error
+from comfyui_mixsa.tests.measures import face, needs_gpu, relative_error
 from tools import samples
 from tools.benchmark.literal import LiteralMixSA, diffusers_unet
 from tools.miniature import text
@@ -20,14 +20,16 @@ TOLERANCE = 1e-3
 class Both:
     """The miniature with text, whose prompts matter, in both implementations."""
 
-    def __init__(self, prediction="V_PREDICTION", layers=(10, 11)):
-        model, clip, vae, _ = text.load()
+    def __init__(self, prediction="V_PREDICTION", layers=(10, 11), precision=torch.float32):
+        model, clip, vae, _ = text.load(precision=precision)
         base = model.model
         base.model_sampling = comfy.model_base.model_sampling(
             base.model_config, comfy.model_base.ModelType[prediction]
         )
         self.rig = rig = Rig(model, clip, vae)
-        self.literal = LiteralMixSA(diffusers_unet(base), STEPS, layers, prediction != "EPS")
+        self.literal = LiteralMixSA(
+            diffusers_unet(base).float(), STEPS, layers, prediction != "EPS"
+        )
         pictures = (face(), outline_of(face()), samples.drawing("marker", 64))
         self.photo, self.outline, reference = (rig.invert(picture, STEPS) for picture in pictures)
         self.reference = CaptureRefAttention.execute(reference)[0]
@@ -66,6 +68,14 @@ def test_agrees_under_guidance_by_a_real_prompt(both):
 def test_agrees_on_an_epsilon_model():
     both = Both("EPS")
     assert relative_error(both.ours(0.4, 0.5), both.theirs(0.4, 0.5)) < TOLERANCE
+
+
+@needs_gpu
+def test_half_precision_stays_far_nearer_than_another_zeta(both):
+    half = Both(precision=torch.float16).ours(0.4, 0.5)
+    right, other = (relative_error(half, both.theirs(zeta, 0.5)) for zeta in (0.4, 0.6))
+    print("FIG", right, other)
+    assert right < other / 4
 
 
 def test_the_comparison_notices_a_flipped_zeta(both):

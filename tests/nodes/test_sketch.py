@@ -218,7 +218,7 @@ def test_adain_starts_from_noise_with_the_references_mean_and_spread(rig, solver
     seen = []
 
     def watch(apply, call):
-        seen.append(torch.std_mean(call["input"], (2, 3)))
+        seen.append(torch.std_mean(call["input"].cpu(), (2, 3)))
         return apply(call["input"], call["timestep"], **call["c"])
 
     rig.model.set_model_unet_function_wrapper(watch)

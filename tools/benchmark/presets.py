@@ -31,6 +31,10 @@ from .timing import Cost, measure, measure_graph, print_header, print_row
 
 JOBS = {"first": ("astronaut", 0.4), "next photo": ("camera", 0.4), "new zeta": ("camera", 0.6)}
 
+# The paper's procedure starts from a plain outline, and so do the rows that are compared with it.
+SETTINGS = {name: {"preset": name, "match_strokes": False} for name in PRESETS}
+SETTINGS["fast, match_strokes"] = {"preset": "fast", "match_strokes": True}
+
 
 @dataclass(frozen=True)
 class Run:
@@ -105,11 +109,11 @@ def _time_graph(server: Server, graph: Graph) -> Run:
 
 def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
     graph = _counted_graph(server, checkpoint, precision)
-    ours: dict[tuple[str, str], list[Run]] = {(p, job): [] for p in PRESETS for job in JOBS}
+    ours: dict[tuple[str, str], list[Run]] = {(p, job): [] for p in SETTINGS for job in JOBS}
 
     def take_turn(*presets: str) -> None:
         for preset, (job, (photo, zeta)) in itertools.product(presets, JOBS.items()):
-            turn = len(ours[preset, job])
+            turn = len(SETTINGS) * len(ours[preset, job]) + list(SETTINGS).index(preset)
             pictures = {
                 "Photo": (photo, samples.photo(photo, (side, side))),
                 "Reference": ("charcoal", samples.drawing("charcoal", side)),
@@ -118,12 +122,13 @@ def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
                 # Shifted, so that no turn finds the last one's inversions in the cache.
                 to_pillow(picture[0].roll(turn, 1)).save(server.input / f"{name}{turn}.png")
                 set_inputs(graph, title, image=f"{name}{turn}.png")
-            set_inputs(graph, "MixSA Sketch", preset=preset, zeta=zeta, size=side)
+            set_inputs(graph, "MixSA Sketch", **SETTINGS[preset], zeta=zeta, size=side)
             ours[preset, job].append(_time_graph(server, graph))
             print(preset, job, f"{ours[preset, job][-1].cost.seconds:.2f} s", file=sys.stderr)
 
     # A machine's speed drifts, so the short presets take their turns amid the long baseline.
-    guided, unguided = time_the_paper(checkpoint, side, partial(take_turn, "fast", "balanced"))
+    short = (name for name in SETTINGS if name != "paper")
+    guided, unguided = time_the_paper(checkpoint, side, partial(take_turn, *short))
     take_turn("paper")
     rows = {("the paper on diffusers", "any"): [guided], ("one branch", "any"): [unguided], **ours}
     work = ("Computed in", "UNet evaluations", "Calls")

@@ -1,12 +1,23 @@
-"""Two nodes that the benchmark gives to ComfyUI as a pack of one file."""
+"""Two nodes and a route that the benchmark gives to ComfyUI as a pack of one file."""
 
 from __future__ import annotations
 
 import logging
 from typing import Any
 
+import torch
+from aiohttp import web
 from comfy_api.latest import ComfyExtension, io
+from server import PromptServer
 from torch import Tensor
+
+
+@PromptServer.instance.routes.get("/peak_vram")
+async def peak_vram(_: web.Request) -> web.Response:
+    """The most bytes that torch has held on the GPU since this was last asked."""
+    peak = torch.accelerator.max_memory_allocated()
+    torch.accelerator.reset_peak_memory_stats()
+    return web.json_response(peak)
 
 
 class CountEvaluations(io.ComfyNode):

@@ -21,16 +21,27 @@ from ..harness.server import Server, peak_memory
 class Cost:
     seconds: float
     gigabytes: float
-    """The process's peak main memory."""
+    """The process's peak: of VRAM where there is a GPU, and else of main memory."""
 
 
-def measure(work: Callable[[], object], pid: int | None = None) -> Cost:
-    with peak_memory(pid or os.getpid()) as peak:
-        started = time.perf_counter()
-        work()
-        if torch.accelerator.is_available():
-            torch.accelerator.synchronize()
-        return Cost(time.perf_counter() - started, peak[0] / 1e9)
+def measure(work: Callable[[], object], server: Server | None = None) -> Cost:
+    """The memory is the server's, if one is given."""
+    if not torch.accelerator.is_available():
+        with peak_memory(server.process.pid if server else os.getpid()) as peak:
+            return Cost(_seconds(work), peak[0] / 1e9)
+    if server:
+        server.get("peak_vram")
+        return Cost(_seconds(work), server.get("peak_vram").json() / 1e9)
+    torch.accelerator.reset_peak_memory_stats()
+    return Cost(_seconds(work), torch.accelerator.max_memory_allocated() / 1e9)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
+    return time.perf_counter() - started
 
 
 def measure_graph(server: Server, graph: Graph) -> Cost:
@@ -51,7 +62,7 @@ def measure_graph(server: Server, graph: Graph) -> Cost:
             await_queue(0)
             server.wait(prompt_id)
 
-        return measure(work, server.process.pid)
+        return measure(work, server)
 
 
 def print_row(cells: Iterable[object]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 
 import torch
@@ -25,7 +26,8 @@ def precision_flags(precision: str) -> list[str]:
 
 def device_flags() -> list[str]:
     """ComfyUI's launch flags for this machine: it assumes a GPU unless told otherwise."""
-    return [] if torch.accelerator.is_available() else ["--cpu"]
+    given = os.environ.get("COMFYUI_FLAGS", "").split()
+    return given if torch.accelerator.is_available() else ["--cpu", *given]
 
 
 @functools.cache

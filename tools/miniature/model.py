@@ -37,20 +37,22 @@ SD1_LAYOUT = {
 
 def build(
     prediction: comfy.model_base.ModelType = comfy.model_base.ModelType.V_PREDICTION,
+    precision: torch.dtype = torch.float32,
 ) -> comfy.model_base.BaseModel:
     """The network, with its weights uninitialised."""
     sizes = {"model_channels": 64, "channel_mult": [1, 1, 1, 1], "context_dim": CONTEXT_DIM}
     config = comfy.supported_models.SD15({**SD1_LAYOUT, **sizes})
     config.unet_config["num_heads"] = HEADS
-    config.set_inference_dtype(torch.float32, None)
+    config.set_inference_dtype(precision, None)
     return comfy.model_base.BaseModel(config, prediction)
 
 
 def load(
     prediction: comfy.model_base.ModelType = comfy.model_base.ModelType.V_PREDICTION,
+    precision: torch.dtype | None = None,
 ) -> comfy.model_patcher.ModelPatcher:
-    """The trained miniature as a MODEL. It was trained for v-prediction."""
-    model = build(prediction)
+    """The trained miniature as a MODEL, by default in the host's precision. It predicts v."""
+    model = build(prediction, precision or comfy.model_management.unet_dtype())
     model.diffusion_model.load_state_dict(safetensors.torch.load_file(WEIGHTS))
     return comfy.model_patcher.ModelPatcher(
         model,

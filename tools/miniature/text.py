@@ -43,14 +43,15 @@ def build_adapter() -> Adapter:
 
 
 def load(
-    text_precision: torch.dtype = torch.float32,
+    text_precision: torch.dtype = torch.float32, precision: torch.dtype | None = None
 ) -> tuple[ModelPatcher, comfy.sd.CLIP, miniature.GreyVAE, T2IAdapter]:
     stored = safetensors.torch.load_file(WEIGHTS)
 
     def part(name: str) -> dict[str, Tensor]:
         return {k.partition(".")[2]: v for k, v in stored.items() if k.startswith(f"{name}.")}
 
-    model, clip, adapter = miniature.load(), build_clip(text_precision), build_adapter()
+    model = miniature.load(precision=precision)
+    clip, adapter = build_clip(text_precision), build_adapter()
     model.model.diffusion_model.load_state_dict(part("unet"), strict=False)
     adapter.load_state_dict(part("adapter"))
     # Only the words that it was trained on are stored. All others are zero.

@@ -56,7 +56,8 @@ def main() -> None:
     torch.manual_seed(arguments.seed)
     torch.set_flush_denormal(True)
     rng = np.random.default_rng(arguments.seed)
-    model, clip, adapter = miniature.load().model, text.build_clip(), text.build_adapter()
+    model = miniature.load(precision=torch.float32).model
+    clip, adapter = text.build_clip(), text.build_adapter()
     unet = model.diffusion_model.requires_grad_(False)
     reading = {name: p for name, p in unet.named_parameters() if ".attn2." in name}
     words = clip.cond_stage_model.clip_l.transformer.text_model

@@ -2,9 +2,9 @@ import pytest
 import torch
 
 from comfyui_mixsa.tests.nodes.concepts.workshop import BRIEFLY
-from tools.harness.host import import_host
+from tools.harness.host import device_flags, import_host
 
-import_host("--cpu")
+import_host(*device_flags())
 
 from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS, Workshop  # noqa: E402
 

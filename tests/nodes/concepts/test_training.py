@@ -1,6 +1,7 @@
 """Training: its gradients, its copies and its examples."""
 
 import copy
+import functools
 import gc
 import random
 
@@ -19,10 +20,10 @@ from comfyui_mixsa.mixsa_core.concepts import examples
 from comfyui_mixsa.mixsa_core.concepts.training import Example, Recipe, Trainer
 from comfyui_mixsa.mixsa_core.errors import MixSAError
 from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPrompt
-from comfyui_mixsa.nodes.concepts.host import copies, prompts
+from comfyui_mixsa.nodes.concepts.host import copies, learning, prompts
 from comfyui_mixsa.nodes.concepts.host.learning import build_trainer
 from comfyui_mixsa.nodes.concepts.host.unet import TrainingUNet
-from comfyui_mixsa.tests.measures import relative_error
+from comfyui_mixsa.tests.measures import needs_gpu, relative_error
 from comfyui_mixsa.tests.nodes.concepts.workshop import BRIEFLY, same
 from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS
 from tools.miniature import text
@@ -48,15 +49,17 @@ def test_our_text_encoder_equals_the_hosts_and_passes_gradients(concept, precisi
     assert token.grad.abs().max() > 0
 
 
-def test_our_unet_walk_equals_the_hosts_with_a_lora_and_gives_sixteen_maps(shop):
-    model = shop.model.clone()
+def test_our_unet_walk_equals_the_hosts_with_a_lora_and_gives_sixteen_maps():
+    model = text.load(precision=torch.float32)[0]
     model.add_patches({"diffusion_model.out.2.bias": ("diff", (torch.full((4,), 0.3),))})
     comfy.model_management.load_models_gpu([model])
     torch.manual_seed(0)
-    x, context, times = torch.randn(2, 4, 13, 18), torch.randn(2, 77, 64), torch.tensor([100, 800])
-    levels = [torch.randn(2, 64, *grid) for grid in ((13, 18), (7, 9), (4, 5), (2, 3))]
+    with model.load_device:
+        x, context = torch.randn(2, 4, 13, 18), torch.randn(2, 77, 64)
+        times, places = torch.tensor([100, 800]), torch.tensor([3, 5])
+        levels = [torch.randn(2, 64, *grid) for grid in ((13, 18), (7, 9), (4, 5), (2, 3))]
     unet = TrainingUNet(model, torch.float32, checkpointing=False)
-    output, maps = unet(x, times, context, levels, torch.tensor([3, 5]))
+    output, maps = unet(x, times, context, levels, places)
     control = {"input": [entry for level in levels[::-1] for entry in (level, None, None)]}
     sigma = unet.sigmas[times]
     theirs = model.model.apply_model(
@@ -98,18 +101,32 @@ def test_stage_one_changes_only_the_token_and_stage_two_both_encoders(shop, conc
     assert all(map(same, before, after))
 
 
-def test_gradients_do_not_depend_on_checkpointing_or_micro_batch_but_on_the_seed(shop):
-    def gradients(**recipe):
-        seen = []
-        hook = register_optimizer_step_pre_hook(
-            lambda optimiser, *_: seen.extend(
-                p.grad.flatten().clone() for p in optimiser.param_groups[0]["params"]
-            )
+def gradients_of(shop, **recipe):
+    seen = []
+    hook = register_optimizer_step_pre_hook(
+        lambda optimiser, *_: seen.extend(
+            p.grad.flatten().clone() for p in optimiser.param_groups[0]["params"]
         )
-        shop.train(DARK_WITH_LIGHT_MARKS, token_steps=0, joint_steps=1, batch_size=3, **recipe)
-        hook.remove()
-        return torch.cat(seen)
+    )
+    shop.train(DARK_WITH_LIGHT_MARKS, token_steps=0, joint_steps=1, batch_size=3, **recipe)
+    hook.remove()
+    return torch.cat(seen)
 
+
+@needs_gpu
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_gradients_in_half_precision_are_near_the_exact_ones(shop, monkeypatch, half):
+    found = []
+    for precision in (half, torch.float32):
+        monkeypatch.setattr(learning, "_precision", lambda _, chosen=precision: chosen)
+        found.append(gradients_of(shop))
+    print("FIG", half, relative_error(*found))
+    assert relative_error(*found) < 0.1
+
+
+def test_gradients_do_not_depend_on_checkpointing_or_micro_batch_but_on_the_seed(shop, monkeypatch):
+    monkeypatch.setattr(learning, "_precision", lambda _: torch.float32)
+    gradients = functools.partial(gradients_of, shop)
     plain = gradients(micro_batch=3)
     assert relative_error(gradients(micro_batch=3, checkpointing=True), plain) < 1e-5
     assert relative_error(gradients(micro_batch=2), plain) < 1e-4
@@ -128,10 +145,12 @@ def test_a_perfect_denoiser_has_no_loss_under_either_prediction(shop, prediction
 
     def perfect(x, timesteps, *_):
         at_zero, at_one = (
-            sampling.calculate_denoised(sampling.sigmas[timesteps], torch.full_like(x, out), x)
+            sampling.calculate_denoised(
+                sampling.sigmas.to(x)[timesteps], torch.full_like(x, out), x
+            )
             for out in (0, 1)
         )
-        return (latent - at_zero) / (at_one - at_zero), [torch.ones(len(x), 1, 16, 16)]
+        return (latent.to(x) - at_zero) / (at_one - at_zero), [x.new_ones(len(x), 1, 16, 16)]
 
     recipe = Recipe(shape_weight=0, regularisation_weight=0)
     with torch.inference_mode(False):
