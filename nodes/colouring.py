@@ -22,6 +22,7 @@ from ..mixsa_core.jobs.page import require_same_shape
 from ..mixsa_core.jobs.reading_ahead import with_causes
 from ..mixsa_core.lines.foreground import SEGMENTERS
 from ..mixsa_core.lines.meaning import DESCRIBER
+from ..mixsa_core.lines.parts import OUTLINER
 from ..mixsa_core.pictures.reading import read_picture
 from ..mixsa_core.pictures.tensors import (
     opaque_rgb,
@@ -47,7 +48,8 @@ def _paper() -> io.Input:
 
 
 def _line() -> io.Input:
-    return sockets.millimetres("line_mm", Design.line_mm, 0.1, 5, "The weight of the lines.")
+    tooltip = "The weight of the lines. The outline of a photo's subject is bolder."
+    return sockets.millimetres("line_mm", Design.line_mm, 0.1, 5, tooltip)
 
 
 def _difficulty(optional: bool) -> io.Input:
@@ -66,7 +68,8 @@ def _foreground() -> io.Input:
 
 
 def _viewer(foreground: str) -> Viewer:
-    return Viewer(network(DESCRIBER), None if foreground == "off" else network(foreground))
+    segmenter = None if foreground == "off" else network(foreground)
+    return Viewer(network(DESCRIBER), network(OUTLINER), segmenter)
 
 
 def _page(sketch: Tensor, photo: Tensor | None, design: Design, viewer: Viewer) -> Tensor:
@@ -96,7 +99,7 @@ class ColouringPage(io.ComfyNode):
                 io.Image.Input(
                     "photo",
                     optional=True,
-                    tooltip="The sketch's photo. Its subject and its colours close the shapes, "
+                    tooltip="The sketch's photo. Its subject and its parts close the shapes, "
                     "and its faces get clean eyes and mouths.",
                 ),
                 _difficulty(optional=True),

@@ -12,7 +12,8 @@ from torch import Tensor
 from ..pictures.tensors import size_of, to_grey
 from .flow import flow_strength
 
-Network = Callable[[Tensor], Tensor]
+Network = Callable[..., Tensor]
+"""Takes images with their channels first, and any prompt for them."""
 Networks = Callable[[str], Network]
 """Gives the network of that name, loaded."""
 

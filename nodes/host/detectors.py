@@ -30,15 +30,15 @@ def network(name: str) -> Network:
     return functools.partial(_run, name)
 
 
-def _run(name: str, rgb: Tensor) -> Tensor:
+def _run(name: str, rgb: Tensor, *hints: Tensor) -> Tensor:
     patcher = _load(name, _weights_file(name))
     needed = BYTES_PER_PIXEL * rgb[:, 0].numel()
     comfy.model_management.load_models_gpu([patcher], needed, force_full_load=True)
     device = patcher.load_device
     # Under --novram the host leaves the weights of plain layers behind, even when told not to.
     weights = {key: weight.to(device) for key, weight in patcher.model.state_dict().items()}
-    rgb = rgb.to(device, memory_format=torch.channels_last)
-    return torch.func.functional_call(patcher.model, weights, rgb).cpu()
+    given = (rgb.to(device, memory_format=torch.channels_last), *(h.to(device) for h in hints))
+    return torch.func.functional_call(patcher.model, weights, given).cpu()
 
 
 def _weights_file(name: str) -> Path:

@@ -150,7 +150,7 @@ def test_batches_of_any_sizes_become_one_pdf(folders):
 
 
 def test_a_folder_becomes_an_a4_book_whatever_else_is_in_it(folders, weights):
-    weights("dinov2")
+    weights("dinov2"), weights("sam2")
     (photos := folders / "input/photos").mkdir()
     Image.new("L", (64, 64), 90).save(photos / "1.png")
     (photos / "3.jpg").write_bytes(b"no picture")

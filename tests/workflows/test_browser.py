@@ -28,7 +28,7 @@ pytestmark = pytest.mark.skipif(not find_chromium(), reason="there is no Chromiu
 
 @pytest.fixture(scope="module")
 def page(server, weights):
-    weights("teed"), weights("u2netp"), weights("dinov2")
+    weights("teed"), weights("u2netp"), weights("dinov2"), weights("sam2")
     with comfy_page(server) as opened:
         yield opened
 

@@ -26,7 +26,7 @@ SIZE = (151, 100)
 @pytest.fixture(scope="module", autouse=True)
 def detectors(weights):
     weights("teed")
-    weights("u2netp"), weights("dinov2")
+    weights("u2netp"), weights("dinov2"), weights("sam2")
 
 
 def opened(content):

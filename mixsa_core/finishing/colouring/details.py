@@ -5,32 +5,52 @@ from __future__ import annotations
 import numpy as np
 from torch import Tensor
 
-from ...pictures.filters import blurred, ramp
+from ...pictures.filters import blurred, depth, peak_within, ramp, thinned
+from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, joined, means_under, parted, stamp, values_at
 from .calming import wobble_of
+from .evidence import Evidence
 
 # The share of the pixels that lines take, within this many, in an eye and in fur or grass.
 CROWD_SIGMA, SPARSE, CROWDED = 22, 0.045, 0.095
 # A stroke that is this many pixels long gains no more by its length.
-LONG = 70
+LONG = 80
+FAINTEST = 0.15
 # The worth that will do for a subject's first stroke.
-ON_BARE_PAPER = 0.4
+ON_BARE_PAPER = 0.6
 # From a loose end: the pixels that give its heading, that clear its own ink, and the ways to look.
 HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
 
 
-def worth_of(
-    strokes: list[Path], middle: Tensor, contrast: Tensor, wanted: Tensor, parting: Tensor
-) -> np.ndarray:
-    """From 0 to 1, for strokes with a point in each pixel. Long, clear, calm ones are the best."""
+def candidates(
+    strokes: list[Path], middle: Tensor, seen: Evidence, wanted: Tensor
+) -> tuple[list[Path], np.ndarray]:
+    """The sketch's strokes and the parts' open contours, and the worth of each, about 0 to 1."""
+    contours = seen.contours
+    crest = (contours > FAINTEST) & (blurred(contours, 1.5) > blurred(contours, 5) + 0.025)
+    crests = trace_centerlines(thinned(crest), depth(crest))
+    # A faint contour where the photo shows nothing is the seam of two of the network's windows.
+    backed = contours * wanted * (0.6 + 0.9 * seen.clear)
+    worths = (_worth_of(strokes, middle, seen, wanted), means_under(backed, *joined(crests)))
+    lengths = np.array([min(len(each) / LONG, 1) for each in strokes + crests])
+    return strokes + crests, np.concatenate(worths) * lengths
+
+
+def _worth_of(strokes: list[Path], middle: Tensor, seen: Evidence, wanted: Tensor) -> np.ndarray:
+    """For strokes with a point in each pixel. Clear, calm ones round a part are the best."""
     points, ends = joined(strokes)
     # Lines may crowd where one thing gives way to another, as on a radiator.
-    solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE).maximum(0.7 * parting)
-    floors = ((contrast, 0.2), (solitude, 0.35), (wanted, 0.12), (parting, 0.45))
+    solitude = ramp(blurred(middle.float(), CROWD_SIGMA), CROWDED, SPARSE)
+    floors = (
+        (seen.clear, 0.2),
+        (solitude.maximum(0.7 * seen.parting), 0.35),
+        (wanted, 0.12),
+        (seen.parting, 0.45),
+        (2 * peak_within(seen.contours, 2), 0.3),
+    )
     merits = [floor + (1 - floor) * means_under(each, points, ends) for each, floor in floors]
     calm = 1 - 0.6 * np.array([each.mean() for each in parted(wobble_of(strokes), ends)])
-    length = np.minimum(np.diff(ends, prepend=0) / LONG, 1)
-    return np.asarray(np.prod([length, calm, *merits], 0))
+    return np.asarray(np.prod([calm, *merits], 0))
 
 
 def chosen(strokes: list[Path], worth: np.ndarray, drawn: float, allowance: float) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What speaks for a line at each place: the sketch, the photo's colours, and its meanings."""
+"""What speaks for a line at each place: the sketch, and the photo's parts, colours and meanings."""
 
 from __future__ import annotations
 
@@ -20,9 +20,12 @@ SAME_THING, OTHER_THING = 0.2, 0.55
 
 @dataclass(frozen=True)
 class Evidence:
-    """Maps from 0 to 1, and the colours without their texture."""
+    """Maps from 0 to about 1, and the colours without their texture."""
 
     edges: Tensor
+    """The next two together."""
+    sketched: Tensor
+    contours: Tensor
     clear: Tensor
     """That something changes nearby."""
     busy: Tensor
@@ -36,8 +39,16 @@ class Evidence:
         contrast = _colour_edges(colours).maximum(_own_ink(scene.photo))
         parting = ramp(scene.change, SAME_THING, OTHER_THING)
         clear = peak_within(contrast, 2).maximum(0.7 * ramp(scene.change, 0.4, 0.65))
-        edges = edges_along(drawn) * (0.2 + 0.6 * clear) + 0.3 * contrast
-        return cls(edges, clear, ramp(blurred(contrast, 20), 0.3, 0.6), parting, colours)
+        sketched = edges_along(drawn) * (0.2 + 0.6 * clear) + 0.3 * contrast
+        busy = ramp(blurred(contrast, 20), 0.3, 0.6)
+        # The flank of a strong contour must not pass for a faint one.
+        crests = scene.contours * ramp(scene.contours - blurred(scene.contours, 6), -0.03, 0.08)
+        # A patch of another colour is no part, but a child colours it as one.
+        patches = ramp(steepness(torch.stack([blurred(c, 4) for c in colours])), 0.012, 0.03)
+        edges = sketched * (0.35 + 0.4 * patches * (1 - busy)) + crests * (
+            0.75 + 0.35 * blurred(sketched, 2)
+        )
+        return cls(edges, sketched, scene.contours, clear, busy, parting, colours)
 
 
 def edges_along(drawn: Tensor) -> Tensor:

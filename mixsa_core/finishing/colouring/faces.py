@@ -31,6 +31,8 @@ HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
 SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
 SURE_ANIMAL = 0.48
+# No wheel has such a nose, so the faintest eye beside it is one.
+MUZZLE, EYE_BY_MUZZLE = 0.29, 0.14
 # A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
 RIVAL, RIVAL_BY_NOSE = 0.58, 0.5
 
@@ -85,10 +87,9 @@ def faces_in(
         parts = F.linear(meanings, **probe).movedim(-1, 0)
         return F.interpolate(parts[None], size_of(image), mode="bicubic")[0]
 
-    parts, faces = parts_of(photo, meanings), list[Face]()
-    for head in _heads(parts, subject):
+    def look_at(head: Tensor, zoom: float) -> list[Face]:
         first, last = head.nonzero().aminmax(dim=0)
-        reach = max(MARGIN * int((last - first).max()) / 2, LEAST_REACH)
+        reach = max(MARGIN * int((last - first).max()) / 2, LEAST_REACH) / zoom
         rows, columns = (
             slice(max(0, round(middle - reach)), round(middle + reach))
             for middle in ((first + last) / 2).tolist()
@@ -96,10 +97,16 @@ def faces_in(
         crop, close = photo[:, rows, columns], parts[:, rows, columns]
         if crop.numel() / CLOSE_UP**2 < photo.numel() / meanings[..., 0].numel():
             close = parts_of(crop, meanings_of(crop, describer, CLOSE_UP))
-        near = depth(~head[rows, columns]) < reach / 3
-        for own in itertools.chain(*map(_one_each, _by_kind(close * near))):
-            if face := _face(own, np.array([columns.start, rows.start])):
-                faces.append(face)
+        near = depth(~head[rows, columns]) < reach / 3 / zoom
+        each = itertools.chain(*map(_one_each, _by_kind(close * near)))
+        return [face for own in each if (face := _face(own, np.array([columns.start, rows.start])))]
+
+    parts, faces = parts_of(photo, meanings), list[Face]()
+    for head in _heads(parts, subject):
+        found = look_at(head, 1)
+        if not found and parts[PARTS.index("nose")][head].max() > FAINT_PART:
+            found = look_at(head, 0.5)  # What passed for a head was a long muzzle.
+        faces += found
     return _once_each(faces)
 
 
@@ -144,6 +151,8 @@ def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     has_eyes = is_person or eye.max() > SURE_EYE
     rival = RIVAL_BY_NOSE if nose.max() > SURE_PART else RIVAL
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
+    if not eyes and nose.max() > MUZZLE:
+        eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
     wholes = _spots(person if is_person else parts.sum(0), 0, 0.65, corner)
     if not (wholes and (is_person or eyes)):
         return None

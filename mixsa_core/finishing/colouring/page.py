@@ -1,4 +1,4 @@
-"""A sketch as a colouring page: closed shapes in lines of one weight, on a sheet of paper."""
+"""A sketch as a colouring page: closed shapes in even lines, on a sheet of paper."""
 
 from __future__ import annotations
 
@@ -14,11 +14,16 @@ from ...pictures.tensors import Size, resize_grey, scaled
 from ..sheets import MM_PER_INCH, Sheet
 from ..vector.paths import Path, enclosed, inked, joined, moved, parted
 from .calming import flowing, middles_of
+from .details import spaced
 from .scene import Scene, page_size
 from .shapes import Design, Shapes, shapes_of_drawing, shapes_of_scene, without_slivers
 
 # Smoothing leaves a few cells narrower than this.
 PINHOLE_MM = 1.1
+# A subject's outline against the other lines.
+BOLD = 1.75
+# In pixels. A line that only meets the outline is in it for fewer.
+SHORTEST_BOLD = 9
 
 
 def colouring_page(grey: Tensor, design: Design, scene: Scene | None = None) -> Tensor:
@@ -51,8 +56,12 @@ def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tens
     placed = partial(moved, scale=zoom, corner=corner)
     # Under three dots, a bucket fill could slip between a diagonal's.
     pen = max(3, round(design.line_mm * dots_per_mm))
-    ink = without_slivers(inked(placed(paths), pen, dots), PINHOLE_MM * dots_per_mm)
-    if shapes.solids is not None:
+    ink = inked(placed(paths), pen, dots)
+    if shapes.outline is not None:
+        outline = spaced(paths, ~shapes.outline, 0, SHORTEST_BOLD)
+        ink |= inked(placed(outline), round(BOLD * pen), dots)
+    ink = without_slivers(ink, PINHOLE_MM * dots_per_mm)
+    if shapes.solids.any():
         solid = rescaled(blurred(shapes.solids.float(), 0.7), scaled((height, width), zoom)) > 0.5
         left, top = corner.round().astype(int).tolist()
         ink[top : top + solid.shape[0], left : left + solid.shape[1]] |= solid

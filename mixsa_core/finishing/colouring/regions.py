@@ -23,22 +23,22 @@ from ...pictures.filters import (
 # Pixels between the seeds of the first, fine division.
 SEED_SPACING = 12
 # Between regions of one colour a border counts for the first, and from the second apart in full.
-SAME_COLOUR, OTHER_COLOUR = 0.45, 0.3
+SAME_COLOUR, OTHER_COLOUR = 0.7, 0.3
 # How many pixels a subject's border may move, and how strong it has to be on average.
 SNAP, LEAST_SUPPORT = 10, 0.45
 THIN_MM, SHORTEST_THIN_MM = 4, 6
+# A piece of the subject with less than this share of the largest is left out.
+CRUMB = 0.06
 
 
-def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Tensor) -> Tensor:
+def snapped(subject: Tensor | None, edges: Tensor) -> Tensor:
     """A soft mask as a hard one whose border runs along the edges. All, if it follows none."""
     from skimage.segmentation import watershed
 
     if subject is None:
-        return torch.ones_like(guessed)
-    doubt = depth(~guessed) < 2 * SNAP
-    edges, reach = edges + 0.3 * parting * doubt, SNAP * (1 + doubt)
+        return torch.ones_like(edges, dtype=torch.bool)
     marked = blurred(subject, 3) > 0.5
-    inner, outer = depth(marked) > reach, (depth(~marked) > reach) & (subject < 0.3)
+    inner, outer = depth(marked) > SNAP, depth(~marked) > SNAP
     seeds = (inner | thinned(marked)) * 1 + outer * 2
     if not (marked.any() and outer.any()):
         return torch.ones_like(marked)
@@ -46,6 +46,9 @@ def snapped(subject: Tensor | None, guessed: Tensor, edges: Tensor, parting: Ten
     # A gap between the subject and the frame would be a sliver.
     inside = F.pad(inside[None, SNAP:-SNAP, SNAP:-SNAP].float(), (SNAP,) * 4, mode="replicate")[0]
     inside = blurred(inside, 2) > 0.45
+    piece = pieces(inside)
+    areas = piece[inside].bincount(minlength=2)
+    inside &= (areas > CRUMB * areas.max())[piece]
     followed = peak_within(edges, 2)[borders_of(inside)].mean() > LEAST_SUPPORT
     return inside if followed else torch.ones_like(marked)
 

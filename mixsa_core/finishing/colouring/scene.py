@@ -11,7 +11,8 @@ from ...errors import NothingToDrawError
 from ...lines.detectors import Network
 from ...lines.foreground import cropped_to, missed_by, subject_if_any
 from ...lines.meaning import change_of, kin_of, meanings_of
-from ...pictures.filters import blurred
+from ...lines.parts import Parts
+from ...pictures.filters import blurred, ramp
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of
 from .faces import Face, faces_in
 
@@ -30,8 +31,8 @@ class Scene:
 
     photo: Tensor
     subject: Tensor | None
-    guessed: Tensor
-    """The part of the subject that the segmenter missed, whose border is only roughly known."""
+    contours: Tensor
+    """The outlines of things and of their parts."""
     akin: Tensor
     """Where the subject's thin parts may lie outside its mask: legs, masts and whiskers."""
     change: Tensor
@@ -41,6 +42,7 @@ class Scene:
 @dataclass(frozen=True)
 class Viewer:
     describer: Network
+    outliner: Network
     segmenter: Network | None
 
     def framed(self, photo: Tensor) -> Tensor:
@@ -58,13 +60,17 @@ class Viewer:
     def scene_of(self, photo: Tensor, size: Size) -> Scene:
         photo = resize(photo, size)
         meanings, found = meanings_of(photo, self.describer, LOOK), self._found(photo)
-        subject, guessed = None, torch.zeros(size, dtype=torch.bool)
-        akin = guessed
-        if found is not None:
-            guessed, akin = missed_by(found, meanings, photo), kin_of(found, meanings) > 0.55
-            subject = found.maximum(guessed)
+        if found is None:
+            subject, kin = None, torch.zeros(size)
+            parts = Parts.of(photo, meanings, torch.ones(size), self.outliner)
+        else:
+            kin, found = kin_of(found, meanings), found.maximum(missed_by(found, meanings, photo))
+            likely = found.maximum(ramp(blurred(kin, SIDE / LOOK / 2), 0.3, 0.8))
+            parts = Parts.of(photo, meanings, likely, self.outliner)
+            subject = parts.completed(found, likely)
         faces = faces_in(photo, meanings, self.describer, subject)
-        return Scene(photo, subject, guessed, akin, change_of(meanings, size), faces)
+        change = change_of(meanings, size)
+        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces)
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

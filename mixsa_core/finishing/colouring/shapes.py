@@ -8,23 +8,24 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ...pictures.filters import borders_of, depth, pieces, thinned, touching
+from ...pictures.filters import blurred, borders_of, depth, pieces, thinned, touching
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, means_under
 from .animals import draw_animal
 from .calming import calmed, middles_of
-from .details import bridges, chosen, spaced, worth_of
+from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
 from .features import Features
+from .markings import markings_of
 from .people import draw_person
 from .regions import regions_of, snapped, thin_parts
 from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
-BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.1, 0.55), (7, 3)
+BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.3, 0.7), (7, 3)
 # The same for a stroke's least worth, and the strokes' length in widths of the subject.
 STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
 # What is left of a photo's stroke between other lines is a scratch, if it is shorter, in mm.
@@ -46,11 +47,13 @@ class Design:
 
 @dataclass(frozen=True)
 class Shapes:
-    """A drawing has its own small solids. A photo's faces are drawn anew."""
+    """The solids are a drawing's own, or a photo's markings. A photo's faces are drawn anew."""
 
     lines: Tensor
-    solids: Tensor | None = None
+    solids: Tensor
     features: Features | None = None
+    outline: Tensor | None = None
+    """Where lines are the subject's own border, and bolder."""
 
 
 def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
@@ -73,21 +76,27 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     strokes, middle = _strokes(marks.lines, _solids(marks, mm)[1])
     seen = Evidence.of(scene, middle)
-    inside = snapped(scene.subject, scene.guessed, seen.edges, seen.parting)
+    inside = snapped(scene.subject, seen.edges)
+    markings = torch.zeros_like(inside)
+    if scene.subject is not None:
+        markings = markings_of(scene, inside & ~(bare | skin | heads), mm)
+    # What is inked as a marking is not outlined as well.
+    marked = blurred(markings.float(), 12) > 0.08
+    edges = seen.edges.where(~marked, 0.8 * scene.contours) * ~bare
 
     # A background stays simple, so that the subject stands out, and a face is not cut up.
     least = design.between(*BORDER) * (1.25 - 0.4 * seen.parting) * (1 + 1.4 * skin - 0.4 * heads)
     least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
-    regions = regions_of(seen.edges * ~bare, inside, least, seen.colours, crayon)
+    regions = regions_of(edges, inside, least, seen.colours, crayon)
     walls = _with_features(borders_of(regions), features)
     if scene.subject is not None:
-        walls |= thin_parts(scene.subject > 0.5, inside, seen.edges, mm)
+        walls |= thin_parts(scene.subject > 0.5, inside, seen.sketched, mm)
 
     # A patch on the subject's border is akin to it too, so only what reaches farther out counts.
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
     wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
-    worth = worth_of(strokes, middle, seen.clear, wanted & ~skin, seen.parting)
+    strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked)
     worth *= means_under(depth(~walls), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
@@ -98,7 +107,8 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     # Outside the subject, a stroke that does not lead from it is grass or a twig.
     lines = _roomy(touching(lines, walls | inside), design, mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
-    return Shapes(_roomy(lines, design, mm), features=features)
+    outline = depth(~borders_of(inside)) < 6
+    return Shapes(_roomy(lines, design, mm), markings, features, outline)
 
 
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:

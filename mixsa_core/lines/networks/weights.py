@@ -15,6 +15,7 @@ from torch import nn
 from ...errors import MixSAError
 from .dino import DINOv2
 from .hed import HED
+from .sam import SAM
 from .teed import TEED
 from .u2net import U2NETP_IN_BF16, fold_batch_norm, u2net, u2netp
 
@@ -80,7 +81,9 @@ class Network:
                 state = safetensors.torch.load_file(file)
             else:
                 state = torch.load(file, map_location="cpu", weights_only=True)
-            network.load_state_dict(state)
+            # SAM's file also holds its parts for video.
+            if missing := network.load_state_dict(state, strict=False).missing_keys:
+                raise KeyError(missing[0])
         except Exception as error:  # A damaged pickle can raise nearly anything.
             raise MixSAError(
                 f"{file.name} in the folder {file.parent.name} is damaged, or holds another "
@@ -146,6 +149,15 @@ NETWORKS = {
             "facebook/dinov2-small",
             "model.safetensors",
             "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+        ),
+    ),
+    "sam2": Network(
+        SAM,
+        HubFile(
+            "sam2.1-hiera-tiny.safetensors",
+            "facebook/sam2.1-hiera-tiny",
+            "model.safetensors",
+            "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
         ),
     ),
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
@@ -12,7 +13,7 @@ from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
-from comfyui_mixsa.mixsa_core.pictures.filters import rescaled
+from comfyui_mixsa.mixsa_core.pictures.filters import blurred, borders_of, opened, rescaled
 from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
 from comfyui_mixsa.tests.core.drawing import instant, network
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
@@ -77,7 +78,8 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     photo = lines.minimum(1 - mask)[None, ..., None].expand(1, -1, -1, 3)
     nowhere = torch.zeros(800, 800, dtype=torch.bool)
     akin = (torch.arange(800) > 500)[:, None] | nowhere
-    scene = Scene(photo, mask, nowhere, akin, torch.ones(800, 800), [])
+    contours = blurred(borders_of(opened(mask, 9) > 0.5).float(), 3) * 3.5
+    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [])
     ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
     assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
@@ -86,12 +88,14 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
 @pytest.fixture(scope="module")
 def pages(weights):
     """The astronaut's page within its frame at each difficulty, and her mask."""
-    weights("u2netp"), weights("dinov2")
+    weights("u2netp"), weights("dinov2"), weights("sam2")
     with torch.inference_mode():
         photo = samples.photo("astronaut")
         sketch = 1 - instant(photo, samples.starter("pen"), beta=0)
         subject = subject_if_any(photo, network("u2netp"))
-        scene = Viewer(network("dinov2"), network("u2netp")).scene_of(photo, (800, 800))
+        scene = Viewer(network("dinov2"), network("sam2"), network("u2netp")).scene_of(
+            photo, (800, 800)
+        )
         made = (Design(dpi=150, difficulty=difficulty) for difficulty in (0, 0.5, 1))
         found = [colouring_page(sketch, each, scene)[316:1438, 59:1181] for each in made]
     return found, rescaled(subject, (1122, 1122)).numpy() > 0.5
@@ -103,6 +107,15 @@ def test_a_fill_of_the_background_stays_out_of_the_subject(pages):
         outside = np.isin(cells, [cells[100, 700], cells[400, 720], cells[60, 250]]) & (cells > 0)
         assert outside.mean() > 0.1
         assert outside[pages[1]].mean() < 0.05
+
+
+def test_the_subjects_outline_is_bolder_than_its_inner_lines(pages):
+    page, subject = pages[0][1].numpy(), pages[1]
+    widths = 2 * ndimage.distance_transform_edt(page == 0)
+    on_border = ndimage.distance_transform_edt(~borders_of(torch.from_numpy(subject)).numpy()) < 8
+    middles = skeletonize(page == 0)
+    outline, inner = (np.median(widths[middles & at]) for at in (on_border, subject & ~on_border))
+    assert outline > 1.3 * inner
 
 
 def test_a_harder_page_has_more_shapes_and_every_page_has_eyes(pages):

@@ -8,10 +8,11 @@ import skimage.data
 import torch
 from PIL import Image, ImageDraw
 
+from comfyui_mixsa.mixsa_core.finishing.colouring import faces
 from comfyui_mixsa.mixsa_core.finishing.colouring.animals import draw_animal
 from comfyui_mixsa.mixsa_core.finishing.colouring.features import Features
 from comfyui_mixsa.mixsa_core.finishing.colouring.people import draw_person
-from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import LOOK, Viewer
 from comfyui_mixsa.mixsa_core.lines.foreground import missed_by, subject_if_any
 from comfyui_mixsa.mixsa_core.lines.meaning import meanings_of
 from comfyui_mixsa.mixsa_core.pictures.reading import from_pillow
@@ -28,7 +29,8 @@ def networks(weights):
 
 
 def faces_in(photo, size=None):
-    return Viewer(network("dinov2"), None).scene_of(photo, size or size_of(photo)).faces
+    photo, describer = resize(photo, size or size_of(photo)), network("dinov2")
+    return faces.faces_in(photo, meanings_of(photo, describer, LOOK), describer, None)
 
 
 def features_of(photo, mm):
@@ -112,7 +114,7 @@ def test_a_mask_of_half_a_thing_is_made_whole_and_a_whole_one_is_left():
 
 
 def test_a_small_subject_is_enlarged_and_a_large_one_keeps_its_photo():
-    viewer = Viewer(network("dinov2"), network("u2netp"))
+    viewer = Viewer(network("dinov2"), None, network("u2netp"))
     portrait, wide = samples.photo("astronaut"), torch.full((1, 500, 1500, 3), 0.7)
     wide[:, 150:350, 900:1200] = samples.photo("coffee", (200, 300))
     assert (viewer.framed(wide)[0].std(-1) > 0.02).float().mean() > 0.4

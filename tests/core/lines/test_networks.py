@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from controlnet_aux.hed import ControlNetHED_Apache2
 from controlnet_aux.teed.ted import TED
-from transformers import AutoModel
+from transformers import AutoModel, Sam2Model
 from u2net_fast.model import U2NET
 
 from comfyui_mixsa.mixsa_core.lines.networks.weights import NETWORKS
@@ -69,3 +69,15 @@ def test_dinov2_matches_transformers(weights):
     ours, x = NETWORKS["dinov2"].load(weights("dinov2")), rgb((126, 182))
     theirs = AutoModel.from_pretrained("facebook/dinov2-small")((x - IMAGENET[0]) / IMAGENET[1])
     assert torch.allclose(ours(x), theirs.last_hidden_state[:, 1:].view(1, 9, 13, -1), atol=1e-3)
+
+
+def test_sam_matches_transformers(weights):
+    x = samples.photo("coffee", (1024, 1024)).movedim(-1, 1)
+    points = torch.tensor([[500.0, 300], [100, 900], [700, 560], [520, 800], [900, 90]])
+    theirs = Sam2Model.from_pretrained("facebook/sam2.1-hiera-tiny")(
+        (x - IMAGENET[0]) / IMAGENET[1],
+        points[None, :, None],
+        torch.ones(1, 5, 1, dtype=torch.long),
+    )
+    ours = NETWORKS["sam2"].load(weights("sam2"))(x, (points + 0.5) / 1024)
+    assert torch.allclose(ours[:, 1:], theirs.pred_masks[0], atol=1e-2)

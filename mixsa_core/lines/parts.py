@@ -1,0 +1,99 @@
+"""The outlines of a photo's subject and of its parts, by SAM: an ear has one, and fur has none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..pictures.filters import blurred, ramp, rescaled, steepness
+from ..pictures.tensors import Size, resize, size_of
+from .detectors import Network
+
+OUTLINER = "sam2"
+# Under the 1024 that it was trained at, it takes half the time and finds more parts.
+INPUT_SIZE = (768, 768)
+# The room that it sees round the subject, as a share of the subject's longer side.
+ROOM = 0.08
+POINTS = 56
+# A patch of the background's claim to a point, against one of the subject's.
+BACKGROUND = 0.1
+# An outline counts as far as this many masks have it.
+WITNESSES = 3
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Parts:
+    logits: Tensor
+    """Of several masks for each point, small and square."""
+    window: Window
+    """What they cover of the photo."""
+    size: Size
+
+    @classmethod
+    def of(cls, photo: Tensor, meanings: Tensor, subject: Tensor, outliner: Network) -> Parts:
+        window = _window_round(subject > 0.5)
+        image = resize(photo[:, window[0], window[1]], INPUT_SIZE).movedim(-1, 1)
+        masks = outliner(image, _one_point_a_part(meanings, subject, window)).flatten(0, 1)
+        # The blur takes out the decoder's chequers.
+        return cls(torch.stack([blurred(mask, 0.8) for mask in masks]), window, size_of(photo))
+
+    def contours(self) -> Tensor:
+        """From 0 to 1. A mask that is unsure of its border still steepens there."""
+        slopes = torch.stack([steepness(mask[None]) for mask in (self.logits / 2).sigmoid()])
+        steepest = slopes.topk(WITNESSES, 0).values.mean(0)
+        return self._placed(((steepest - 0.02).clamp(min=0) / 0.18).tanh())
+
+    def completed(self, subject: Tensor, likely: Tensor) -> Tensor:
+        """A rough mask as the whole things that it has a share of, and that lie where is likely."""
+        logits, grid = self.logits.flatten(1), (self.logits.shape[1], self.logits.shape[2])
+        priors = torch.stack([rescaled(m[self.window], grid).flatten() for m in (subject, likely)])
+        inside = (logits > 0).float()
+        on_subject, on_likely = priors @ inside.T / inside.sum(1).clamp(min=1)
+        # A mask that a small shift of its threshold would change is a guess.
+        say = ramp((logits > 1).sum(1) / (logits > -1).sum(1).clamp(min=1), 0.6, 0.95) ** 2
+        is_ours = ramp(on_likely, 0.4, 0.6) * ramp(on_subject, 0.02, 0.12)
+        is_other = ramp(on_likely, 0.4, 0.2).maximum(ramp(on_subject, 0.05, 0.01))
+        # Shrunk a little, since the widest of many masks is too wide.
+        masks = (logits - 1.5).sigmoid()
+        ours, others = (((say * each)[:, None] * masks).amax(0) for each in (is_ours, is_other))
+        votes = 0.15 + 0.7 * (ours - others) + 0.5 * priors.mean(0)
+        whole = self._placed(votes.clamp(0, 1).view(grid))
+        return whole if (whole > 0.5).any() else subject
+
+    def _placed(self, values: Tensor) -> Tensor:
+        part = (whole := torch.zeros(self.size))[self.window]
+        part += rescaled(values, (part.shape[0], part.shape[1]))
+        return whole
+
+
+def _window_round(marked: Tensor) -> Window:
+    first, last = marked.nonzero().aminmax(dim=0)
+    room = round(ROOM * max(int((last - first).max()), max(marked.shape) / 2))
+    rows, columns = (
+        slice(max(0, start - room), min(length, stop + 1 + room))
+        for start, stop, length in zip(first.tolist(), last.tolist(), marked.shape, strict=True)
+    )
+    return rows, columns
+
+
+def _one_point_a_part(meanings: Tensor, subject: Tensor, window: Window) -> Tensor:
+    """As x and y from 0 to 1. Each is the patch that best stands for those that none did yet."""
+    grid = (meanings.shape[0], meanings.shape[1])
+    middles = (
+        ((torch.arange(count) + 0.5) * length / count - span.start) / (span.stop - span.start)
+        for count, length, span in zip(grid, subject.shape, window, strict=True)
+    )
+    places = torch.cartesian_prod(*middles).flip(1)
+    seen = ((places >= 0) & (places <= 1)).all(1)
+    places, patches = places[seen], meanings.flatten(0, 1)[seen]
+    claims = rescaled(subject, grid).flatten()[seen].clamp(min=BACKGROUND)
+    gains = claims * (patches @ patches.T - torch.cdist(places, places)).clamp_(min=0)
+    chosen = []
+    for _ in range(min(POINTS, len(places))):
+        chosen.append(int((gains.sum(1) * claims.sqrt()).argmax()))
+        gains = (gains - gains[chosen[-1]]).clamp_(min=0)
+    return places[chosen]

@@ -1,0 +1,59 @@
+"""A photo's parts and markings, as a colouring page takes them."""
+
+import pytest
+import torch
+
+from comfyui_mixsa.mixsa_core.finishing.colouring.markings import markings_of
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
+from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
+from comfyui_mixsa.mixsa_core.lines.meaning import meanings_of
+from comfyui_mixsa.mixsa_core.lines.parts import Parts
+from comfyui_mixsa.mixsa_core.pictures.filters import borders_of, depth, peak_within
+from comfyui_mixsa.tests.core.drawing import network
+from tools import samples
+
+SIZE = (800, 800)
+
+
+@pytest.fixture(scope="module")
+def cameraman(weights):
+    weights("dinov2"), weights("sam2"), weights("u2netp")
+    with torch.inference_mode():
+        photo = samples.photo("camera", SIZE)
+        return photo, subject_if_any(photo, network("u2netp"))
+
+
+@pytest.fixture(scope="module")
+def parts(cameraman):
+    photo, subject = cameraman
+    with torch.inference_mode():
+        return Parts.of(photo, meanings_of(photo, network("dinov2"), 36), subject, network("sam2"))
+
+
+def test_a_coat_has_a_contour_and_grass_has_none(cameraman, parts):
+    contours, coat = parts.contours(), cameraman[1] > 0.5
+    assert peak_within(contours, 4)[200:400, :200][borders_of(coat)[200:400, :200]].mean() > 0.7
+    assert contours[600:, 300:][depth(~coat)[600:, 300:] > 25].mean() < 0.15
+
+
+def test_a_mask_loses_a_piece_of_sky_and_gains_a_piece_of_coat(cameraman, parts):
+    rough = cameraman[1].clone()
+    sky, coat = (slice(60, 160), slice(40, 140)), (slice(400, 500), slice(60, 160))
+    rough[sky], rough[coat] = 1, 0
+    whole = parts.completed(rough, rough) > 0.5
+    assert whole[sky].float().mean() < 0.05
+    assert whole[coat].float().mean() > 0.95
+
+
+@pytest.mark.parametrize("striped", [False, True])
+def test_stripes_are_inked_and_folds_are_not(cameraman, striped):
+    photo, subject = cameraman
+    waves = torch.arange(800) + 8 * torch.sin(torch.arange(800)[:, None] / 40)
+    stripes, coat = waves % 30 < 10, subject > 0.5
+    if striped:
+        photo = photo.where(~coat[..., None], (0.85 - 0.75 * stripes)[..., None])
+    scene = Viewer(network("dinov2"), network("sam2"), network("u2netp")).scene_of(photo, SIZE)
+    inked = markings_of(scene, coat, 4)
+    assert inked.any() == striped
+    if striped:
+        assert (inked == stripes)[depth(coat) > 15].float().mean() > 0.9
