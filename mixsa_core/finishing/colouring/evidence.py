@@ -45,9 +45,8 @@ class Evidence:
         crests = scene.contours * ramp(scene.contours - blurred(scene.contours, 6), -0.03, 0.08)
         # A patch of another colour is no part, but a child colours it as one.
         patches = ramp(steepness(torch.stack([blurred(c, 4) for c in colours])), 0.012, 0.03)
-        edges = sketched * (0.35 + 0.4 * patches * (1 - busy)) + crests * (
-            0.75 + 0.35 * blurred(sketched, 2)
-        )
+        edges = sketched * (0.35 + 0.4 * patches * (1 - busy))
+        edges += crests * (0.75 + 0.35 * blurred(sketched, 2))
         return cls(edges, sketched, scene.contours, clear, busy, parting, colours)
 
 

@@ -67,7 +67,7 @@ class Viewer:
             kin, found = kin_of(found, meanings), found.maximum(missed_by(found, meanings, photo))
             likely = found.maximum(ramp(blurred(kin, SIDE / LOOK / 2), 0.3, 0.8))
             parts = Parts.of(photo, meanings, likely, self.outliner)
-            subject = parts.completed(found, likely)
+            subject = parts.completed(found, kin)
         faces = faces_in(photo, meanings, self.describer, subject)
         change = change_of(meanings, size)
         return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces)

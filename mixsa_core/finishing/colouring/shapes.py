@@ -25,7 +25,7 @@ from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
-BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.3, 0.7), (7, 3)
+BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.5, 0.8), (7, 3)
 # The same for a stroke's least worth, and the strokes' length in widths of the subject.
 STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
 # What is left of a photo's stroke between other lines is a scratch, if it is shorter, in mm.
