@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..pictures.filters import blurred, peak_within, ramp, rescaled, steepness
+from ..pictures.filters import blurred, peak_within, ramp, rescaled
 from ..pictures.tensors import Size, resize, size_of
 from .detectors import Network
 
@@ -43,7 +43,7 @@ class Parts:
 
     def contours(self) -> Tensor:
         """From 0 to 1. A mask that is unsure of its border still steepens there."""
-        slopes = torch.stack([steepness(mask[None]) for mask in (self.logits / 2).sigmoid()])
+        slopes = torch.hypot(*torch.gradient((self.logits / 2).sigmoid(), dim=(1, 2)))
         steepest = slopes.topk(WITNESSES, 0).values.mean(0)
         return self._placed(((steepest - 0.02).clamp(min=0) / 0.18).tanh())
 

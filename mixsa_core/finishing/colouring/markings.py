@@ -1,4 +1,4 @@
-"""Stripes and spots, without which a zebra is a horse. They are inked, as too narrow to colour."""
+"""Stripes and veins, without which a zebra is a horse. They are inked, as too narrow to colour."""
 
 from __future__ import annotations
 
