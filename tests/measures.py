@@ -6,7 +6,6 @@ import torch
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from tools import samples
 
-needs_gpu = pytest.mark.skipif(not torch.accelerator.is_available(), reason="there is no GPU")
 needs_no_gpu = pytest.mark.skipif(torch.accelerator.is_available(), reason="a real GPU is in use")
 
 

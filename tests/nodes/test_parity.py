@@ -8,7 +8,7 @@ from comfy_extras.nodes_custom_sampler import SamplerCustom
 
 from comfyui_mixsa.nodes.attention import CaptureRefAttention
 from comfyui_mixsa.tests.graphs import Rig, outline_of, prompt
-from comfyui_mixsa.tests.measures import face, needs_gpu, relative_error
+from comfyui_mixsa.tests.measures import face, relative_error
 from tools import samples
 from tools.benchmark.literal import LiteralMixSA, diffusers_unet
 from tools.miniature import text
@@ -70,11 +70,9 @@ def test_agrees_on_an_epsilon_model():
     assert relative_error(both.ours(0.4, 0.5), both.theirs(0.4, 0.5)) < TOLERANCE
 
 
-@needs_gpu
 def test_half_precision_stays_far_nearer_than_another_zeta(both):
     half = Both(precision=torch.float16).ours(0.4, 0.5)
     right, other = (relative_error(half, both.theirs(zeta, 0.5)) for zeta in (0.4, 0.6))
-    print("FIG", right, other)
     assert right < other / 4
 
 

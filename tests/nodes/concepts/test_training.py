@@ -11,10 +11,7 @@ import comfy.model_management
 import pytest
 import torch
 from comfy.ldm.modules.diffusionmodules.openaimodel import UNetModel
-from torch.optim.optimizer import (
-    register_optimizer_step_post_hook,
-    register_optimizer_step_pre_hook,
-)
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from comfyui_mixsa.mixsa_core.concepts import examples
 from comfyui_mixsa.mixsa_core.concepts.training import Example, Recipe, Trainer
@@ -23,7 +20,7 @@ from comfyui_mixsa.nodes.concepts.conditioning import ApplyConcept, ConceptPromp
 from comfyui_mixsa.nodes.concepts.host import copies, learning, prompts
 from comfyui_mixsa.nodes.concepts.host.learning import build_trainer
 from comfyui_mixsa.nodes.concepts.host.unet import TrainingUNet
-from comfyui_mixsa.tests.measures import needs_gpu, relative_error
+from comfyui_mixsa.tests.measures import relative_error
 from comfyui_mixsa.tests.nodes.concepts.workshop import BRIEFLY, same
 from tools.evaluation.concepts import DARK_WITH_LIGHT_MARKS
 from tools.miniature import text
@@ -103,7 +100,8 @@ def test_stage_one_changes_only_the_token_and_stage_two_both_encoders(shop, conc
 
 def gradients_of(shop, **recipe):
     seen = []
-    hook = register_optimizer_step_pre_hook(
+    # Before the step, those of fp16 are still scaled up.
+    hook = register_optimizer_step_post_hook(
         lambda optimiser, *_: seen.extend(
             p.grad.flatten().clone() for p in optimiser.param_groups[0]["params"]
         )
@@ -113,14 +111,12 @@ def gradients_of(shop, **recipe):
     return torch.cat(seen)
 
 
-@needs_gpu
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
 def test_gradients_in_half_precision_are_near_the_exact_ones(shop, monkeypatch, half):
     found = []
     for precision in (half, torch.float32):
         monkeypatch.setattr(learning, "_precision", lambda _, chosen=precision: chosen)
         found.append(gradients_of(shop))
-    print("FIG", half, relative_error(*found))
     assert relative_error(*found) < 0.1
 
 
