@@ -48,20 +48,22 @@ class Parts:
         return self._placed(((steepest - 0.02).clamp(min=0) / 0.18).tanh())
 
     def completed(self, subject: Tensor, kin: Tensor) -> Tensor:
-        """A rough mask as the whole things that are of its kind: with a stem, without a shadow."""
+        """A rough mask as the whole things that are of its kind: a cap gets its stem."""
         logits, grid = self.logits.flatten(1), (self.logits.shape[1], self.logits.shape[2])
-        maps = (subject, ramp(kin, 0.2, 0.75), peak_within(subject, 12))
+        maps = (ramp(subject, 0.3, 0.6), ramp(kin, 0.2, 0.75), peak_within(subject, 12))
         priors = torch.stack([rescaled(each[self.window], grid).flatten() for each in maps])
         inside = (logits > 0).float()
         on_subject, akin, beside = priors @ inside.T / inside.sum(1).clamp(min=1)
         # A mask that a small shift of its threshold would change is a guess.
         say = ramp((logits > 1).sum(1) / (logits > -1).sum(1).clamp(min=1), 0.6, 0.95) ** 2
         belonging = (akin + 0.15 * ramp(on_subject, 0.02, 0.12)) * ramp(beside, 0, 0.03)
+        # What the mask has all of stays, though it is of another kind, as a held camera is.
+        belonging = belonging.maximum(ramp(on_subject, 0.55, 0.85))
         is_ours, is_other = ramp(belonging, 0.55, 0.75), ramp(belonging, 0.55, 0.35)
         # Shrunk a little, since the widest of many masks is too wide.
         masks = (logits - 1.5).sigmoid()
         ours, others = (((say * each)[:, None] * masks).amax(0) for each in (is_ours, is_other))
-        votes = 0.15 + 0.7 * (ours - others) + 0.5 * priors[:2].mean(0)
+        votes = 0.15 + 0.7 * (ours - others) + 0.25 * (priors[0] + priors[:2].amax(0))
         whole = self._placed(votes.clamp(0, 1).view(grid))
         return whole if (whole > 0.5).any() else subject
 

@@ -6,7 +6,7 @@ import torch
 from comfyui_mixsa.mixsa_core.finishing.colouring.markings import markings_of
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
-from comfyui_mixsa.mixsa_core.lines.meaning import meanings_of
+from comfyui_mixsa.mixsa_core.lines.meaning import kin_of, meanings_of
 from comfyui_mixsa.mixsa_core.lines.parts import Parts
 from comfyui_mixsa.mixsa_core.pictures.filters import borders_of, depth, peak_within
 from comfyui_mixsa.tests.core.drawing import network
@@ -36,11 +36,13 @@ def test_a_coat_has_a_contour_and_grass_has_none(cameraman, parts):
     assert contours[600:, 300:][depth(~coat)[600:, 300:] > 25].mean() < 0.15
 
 
-def test_a_mask_loses_a_piece_of_sky_and_gains_a_piece_of_coat(cameraman, parts):
+def test_a_mask_loses_a_piece_of_sky_gains_a_piece_of_coat_and_keeps_what_is_held(cameraman, parts):
     rough = cameraman[1].clone()
     sky, coat = (slice(60, 160), slice(40, 140)), (slice(400, 500), slice(60, 160))
     rough[sky], rough[coat] = 1, 0
-    whole = parts.completed(rough, rough) > 0.5
+    kin = kin_of(rough, meanings_of(cameraman[0], network("dinov2"), 36))
+    whole = parts.completed(rough, kin) > 0.5
+    assert whole[225:250, 430:490].float().mean() > 0.9  # The camera, which is no kin of his.
     assert whole[sky].float().mean() < 0.05
     assert whole[coat].float().mean() > 0.95
 
