@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-
 import comfy.supported_models
 import torch
 from comfy.model_patcher import ModelPatcher
 
 from ...mixsa_core.diffusion.sd1 import LATENT_CHANNELS, TRAINING_STEPS
 from ...mixsa_core.errors import MixSAError
-from ...mixsa_core.jobs.cache import CACHE
 from ...mixsa_core.pictures.tensors import digest
 
 
@@ -36,20 +33,18 @@ def require_sd1(model: ModelPatcher) -> None:
 def fingerprint(model: ModelPatcher) -> str:
     """Equal for every load of one checkpoint, with any LoRA, and different between checkpoints."""
     prefix = "diffusion_model.output_blocks.11.1.transformer_blocks.0.attn1.to_k."
-    # The host lists every weight to find one, which takes a third as long as a step on a GPU.
-    find = functools.partial(_unpatched, model, prefix, slice(None))
-    return digest(CACHE.get(model.model, prefix, find, keep=True))
+    return _digest_of(model, prefix, slice(None))
 
 
 def weights_digest(model: ModelPatcher) -> str:
     """The same from the start of every weight, since two merges can share a whole block."""
-    return digest(_unpatched(model, "diffusion_model.", slice(64)))
+    return _digest_of(model, "diffusion_model.", slice(64))
 
 
-def _unpatched(model: ModelPatcher, prefix: str, part: slice) -> torch.Tensor:
+def _digest_of(model: ModelPatcher, prefix: str, part: slice) -> str:
     # The first entry of each list is the weight as it was before any patch.
     weights = [patches[0][0] for _, patches in sorted(model.get_key_patches(prefix).items())]
-    return torch.cat([each.flatten()[part].to("cpu", torch.float16) for each in weights])
+    return digest(torch.cat([each.flatten()[part].to("cpu", torch.float16) for each in weights]))
 
 
 def require_same_model(model: ModelPatcher, fingerprints: dict[str, str]) -> None:
