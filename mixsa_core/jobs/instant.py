@@ -22,6 +22,7 @@ from ..pictures.filters import rescaled
 from ..pictures.frames import inside_frame
 from ..pictures.tensors import (
     Size,
+    Window,
     resize,
     resize_grey,
     scaled,
@@ -48,7 +49,7 @@ class _Overview:
     scene: Scene
     pallor: float
 
-    def at(self, window: tiles.Window) -> _Overview:
+    def at(self, window: Window) -> _Overview:
         return replace(self, scene=Scene(self.scene.subject[window], self.scene.light[window]))
 
 
@@ -94,7 +95,7 @@ class Instant:
         windows = tiles.windows(page.size, WORKING_SIDE)
         large = scaled(page.size, whole)
 
-        def piece(window: tiles.Window, part: Page) -> tuple[tiles.Window, Tensor]:
+        def piece(window: Window, part: Page) -> tuple[Window, Tensor]:
             ink = self._piece(part, overview and overview.at(window), scaled(part.size, whole))
             return window_on(window, page.size, large), 1 - ink
 

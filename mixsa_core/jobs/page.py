@@ -9,8 +9,7 @@ from torch import Tensor
 
 from ..errors import MixSAError, require_not_black
 from ..pictures.levelling import level_paper
-from ..pictures.tensors import Size, resize_masks, same_shape, size_of, to_grey
-from .tiles import Window
+from ..pictures.tensors import Size, Window, resize_masks, same_shape, size_of, to_grey
 
 # Other packs round their outlines' sides to multiples of 64.
 SHAPE_TOLERANCE = 1.15

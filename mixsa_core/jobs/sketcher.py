@@ -21,6 +21,7 @@ from ..lines.weighted import CLOSE
 from ..pictures.filters import rescaled
 from ..pictures.tensors import (
     Size,
+    Window,
     digest,
     in_whole_cells,
     on_white,
@@ -150,7 +151,7 @@ class Sketcher:
             return lambda: start
         return self._queue.add(Draft(page, start, options, keep), page.size)
 
-    def _tiles(self, page: Page, brushed: Tensor | None) -> Iterator[tuple[tiles.Window, Tensor]]:
+    def _tiles(self, page: Page, brushed: Tensor | None) -> Iterator[tuple[Window, Tensor]]:
         # Queries taken by position would print the reference's content on every tile.
         options = replace(self.settings.options, reference_queries="best_match")
         # The VAE would crop a tile that is not made of whole cells.

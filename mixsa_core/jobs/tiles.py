@@ -8,9 +8,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from ..pictures.tensors import Size
-
-Window = tuple[slice, slice]
+from ..pictures.tensors import Size, Window
 
 OVERLAP = 1 / 8
 """The least share of a tile that it has in common with its neighbour."""

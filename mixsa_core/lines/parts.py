@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from ..pictures.filters import blurred, peak_within, ramp, rescaled
-from ..pictures.tensors import Size, resize, size_of
+from ..pictures.tensors import Size, Window, resize, size_of
 from .detectors import Network
 
 OUTLINER = "sam2"
@@ -21,8 +21,6 @@ POINTS = 56
 BACKGROUND = 0.1
 # An outline counts as far as this many masks have it.
 WITNESSES = 3
-
-Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)

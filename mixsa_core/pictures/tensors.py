@@ -14,6 +14,8 @@ from ..errors import MixSAError, require_finite, require_within_limits
 
 Size = tuple[int, int]
 """Height and width."""
+Window = tuple[slice, slice]
+"""Rows and columns."""
 
 LUMA = (0.299, 0.587, 0.114)
 LATENT_CELL = 8

@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .hiera import linears
 from .imagenet import standardised
 
 PATCH = 14
@@ -20,12 +21,10 @@ class Block(nn.Module):
         self.layer_scale1, self.layer_scale2 = (
             nn.ParameterDict({"lambda1": torch.ones(WIDTH)}) for _ in range(2)
         )
-        self.attention = nn.ModuleDict(
-            {"attention": _linears("query", "key", "value"), "output": _linears("dense")}
-        )
-        self.mlp = nn.ModuleDict(
-            {"fc1": nn.Linear(WIDTH, 4 * WIDTH), "fc2": nn.Linear(4 * WIDTH, WIDTH)}
-        )
+        square = (WIDTH, WIDTH)
+        projections = linears(query=square, key=square, value=square)
+        self.attention = nn.ModuleDict({"attention": projections, "output": linears(dense=square)})
+        self.mlp = linears(fc1=(WIDTH, 4 * WIDTH), fc2=(4 * WIDTH, WIDTH))
 
     def forward(self, x: Tensor) -> Tensor:
         normed, projections = self.norm1(x), self.attention["attention"].children()
@@ -63,7 +62,3 @@ class DINOv2(nn.Module):
         """[batch, rows, columns, channels], for sides that are a multiple of the patch."""
         tokens: Tensor = self.layernorm(self.encoder["layer"](self.embeddings(standardised(rgb))))
         return tokens[:, 1:].reshape(len(rgb), rgb.shape[2] // PATCH, -1, WIDTH)
-
-
-def _linears(*names: str) -> nn.ModuleDict:
-    return nn.ModuleDict({name: nn.Linear(WIDTH, WIDTH) for name in names})
