@@ -10,7 +10,7 @@ from PIL import Image
 
 from comfyui_mixsa.cli.client import WorkflowError, node_id, set_inputs
 from comfyui_mixsa.tests.graphs import RELEASED, on_the_miniature
-from tools.harness.server import use_miniature
+from tools.harness.server import serve, use_miniature
 
 NAMES = sorted(
     file.name.removesuffix(".api.json") for file in RELEASED.glob("workflows/*.api.json")
@@ -26,6 +26,13 @@ def assert_same(*files):
     ours, theirs = (np.array(Image.open(file).convert("L"), int) for file in files)
     # Another CPU rounds otherwise, which can tip a pixel over the finish's threshold.
     assert (np.abs(ours - theirs) > 1).mean() < 0.002
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """In the precision that the stored pictures were drawn in."""
+    with serve(tmp_path_factory.mktemp("comfyui"), "--fp32-unet") as running:
+        yield running
 
 
 @pytest.fixture

@@ -36,7 +36,8 @@ RECIPE = {
     "micro_batch": 4,
     "size": PHOTO_SIDE,
 }
-SEEDS = 4
+# A GPU draws other noise, and the mean of four samples swings by a half with it.
+SEEDS, SHOWN = 16, 4
 
 
 class Workshop:
@@ -92,7 +93,7 @@ def measure() -> tuple[dict[str, float], dict[str, tuple[Tensor, Tensor, Tensor]
         made = shop.generate([(concept, subject) for concept, subject, _ in shown])
         truth = photo_of(*((subject, look) for _, subject, look in shown))
         sketch = DualSketch(subjects.layers_of(*(subject for _, subject, _ in shown)))
-        pictures[name] = (sketch.picture()[0], truth, made)
+        pictures[name] = (sketch.picture()[0], truth, made[:SHOWN])
         inside = torch.stack([mask_of(subject) for _, subject, _ in shown]).any(0)
         figures[f"error in the mask, {name}"] = float((made - truth)[:, inside].abs().mean())
         return made[..., 0]
@@ -129,6 +130,6 @@ def report(output: Path) -> None:
         [to_pillow(resize(cell[None], (128, 128))[0]) for cell in (sketch, truth, *made)]
         for sketch, truth, made in pictures.values()
     ]
-    columns = ["sketch", "true picture", *(f"sample {number + 1}" for number in range(SEEDS))]
+    columns = ["sketch", "true picture", *(f"sample {number + 1}" for number in range(SHOWN))]
     caption = "Drawn by the miniature with text, not by Stable Diffusion"
     labelled_grid(rows, columns, list(pictures), caption).save(output / "concepts.png")

@@ -35,7 +35,8 @@ class Server(Client):
 @contextmanager
 def serve(base: Path, *flags: str, models: Path | None = None) -> Iterator[Server]:
     """`base` holds its input, output and custom_nodes. `models` holds checkpoints and adapters."""
-    (base / "input").mkdir(parents=True, exist_ok=True)
+    for name in ("input", "output"):
+        (base / name).mkdir(parents=True, exist_ok=True)
     packs = base / "custom_nodes"
     if not (packs / "ComfyUI-MixSA").exists():
         copy_pack(packs / "ComfyUI-MixSA")
