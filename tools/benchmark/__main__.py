@@ -32,7 +32,10 @@ def main() -> None:
     parser.add_argument(
         "--checkpoint", type=Path, help="default: SD1.5's sizes with random weights"
     )
-    parser.add_argument("--only", nargs="+", default=[], metavar="ROW", help="for nodes")
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="ROW", help="for presets and nodes"
+    )
+    parser.add_argument("--turns", type=int, choices=(1, 2, 3), default=3, help="for presets")
     parser.add_argument(
         "--precision",
         choices=("fp32", "bf16", "fp16"),
@@ -73,7 +76,8 @@ def main() -> None:
             elif arguments.part == "instant":
                 instant.run(server)
             else:
-                presets.run(server, checkpoint, arguments.size, arguments.precision)
+                rows = (arguments.only, arguments.turns)
+                presets.run(server, checkpoint, arguments.size, arguments.precision, *rows)
 
 
 if __name__ == "__main__":

@@ -107,12 +107,18 @@ def _time_graph(server: Server, graph: Graph) -> Run:
     return Run(_named(types), sum(map(int, batches)), len(batches), cost)
 
 
-def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
-    graph = _counted_graph(server, checkpoint, precision)
-    ours: dict[tuple[str, str], list[Run]] = {(p, job): [] for p in SETTINGS for job in JOBS}
+def run(
+    server: Server, checkpoint: Path, side: int, precision: str, only: list[str], turns: int
+) -> None:
+    if unknown := set(only) - set(SETTINGS):
+        sys.exit(f"There is no row {unknown.pop()!r}. The rows are {list(SETTINGS)}.")
+    graph, chosen = _counted_graph(server, checkpoint, precision), only or list(SETTINGS)
+    ours: dict[tuple[str, str], list[Run]] = {(p, job): [] for p in chosen for job in JOBS}
 
     def take_turn(*presets: str) -> None:
         for preset, (job, (photo, zeta)) in itertools.product(presets, JOBS.items()):
+            if len(ours[preset, job]) == turns:
+                continue
             turn = len(SETTINGS) * len(ours[preset, job]) + list(SETTINGS).index(preset)
             pictures = {
                 "Photo": (photo, samples.photo(photo, (side, side))),
@@ -127,9 +133,10 @@ def run(server: Server, checkpoint: Path, side: int, precision: str) -> None:
             print(preset, job, f"{ours[preset, job][-1].cost.seconds:.2f} s", file=sys.stderr)
 
     # A machine's speed drifts, so the short presets take their turns amid the long baseline.
-    short = (name for name in SETTINGS if name != "paper")
+    short = (name for name in chosen if name != "paper")
     guided, unguided = time_the_paper(checkpoint, side, partial(take_turn, *short))
-    take_turn("paper")
+    if "paper" in chosen:
+        take_turn("paper")
     rows = {("the paper on diffusers", "any"): [guided], ("one branch", "any"): [unguided], **ours}
     work = ("Computed in", "UNet evaluations", "Calls")
     print_header("Procedure", "Picture", *work, "Seconds", "Speed", "Against one branch", "Peak GB")
