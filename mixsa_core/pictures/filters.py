@@ -151,6 +151,12 @@ def pieces(marked: Tensor, neighbours: int = 8) -> Tensor:
     return torch.from_numpy(numbers).long()
 
 
+def peaks_of(values: Tensor, piece: Tensor) -> Tensor:
+    """For each number in `piece`, the highest of its values, or 0."""
+    peaks = torch.zeros(int(piece.max()) + 1)
+    return peaks.scatter_reduce_(0, piece.flatten(), values.flatten(), "amax")
+
+
 def touching(marked: Tensor, others: Tensor) -> Tensor:
     """The connected parts that have a pixel in common with the others."""
     piece = pieces(marked)

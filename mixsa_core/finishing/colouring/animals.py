@@ -41,7 +41,7 @@ def _draw_eyes(shapes: list[Path], light: Tensor, drawn: Features) -> None:
             drawn.outlined.append(middle + rim)
             drawn.add_pupil(middle, min(0.7 * reaches.mean(), 0.92 * reaches.min()))
         else:
-            drawn.add_pupil(middle, math.sqrt(reaches.mean() * reaches.min()))
+            drawn.add_dot(middle, math.sqrt(reaches.mean() * reaches.min()))
         drawn.bare.append(middle + 1.6 * rim)
 
 

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from ...lines.detectors import Network
 from ...lines.meaning import meanings_of
-from ...pictures.filters import blurred, depth, peak_within, pieces
+from ...pictures.filters import blurred, depth, peak_within, peaks_of, pieces
 from ...pictures.tensors import size_of
 
 PARTS = ("eye", "nose", "mouth", "person", "animal")
@@ -116,8 +116,7 @@ def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye), 6)
     piece = pieces(likeness > max(HEAD, 0.45 * float(likeness.max())))
     counted = piece if subject is None else piece * (subject > 0.5)
-    peaks = torch.zeros(int(piece.max()) + 1)
-    peaks.scatter_reduce_(0, counted.flatten(), likeness.flatten(), "amax")[0] = 0
+    peaks = peaks_of(likeness * (counted > 0), piece)
     for number in peaks.argsort(descending=True)[:MOST_FACES]:
         if peaks[number] > max(SURE_HEAD, 0.5 * float(peaks.max())):
             yield piece == number

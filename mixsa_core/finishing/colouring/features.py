@@ -13,7 +13,9 @@ from ..vector.paths import Path
 _TURNS = np.linspace(0, math.tau, 49)
 CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], 1)
 # Radii in millimetres: of the least dot, and of a pupil with room for a glint.
-DOT, GLINTING = 0.8, 1.4
+DOT, GLINTING = 1.0, 1.4
+# From the middle of the subject's outline to the rim of an eye.
+CLEARANCE_MM = 1.5
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Features:
     """Closed paths, but for the strokes. A millimetre is `mm` pixels."""
 
     mm: float
+    room: Tensor
+    """How far each pixel is inside the subject."""
     strokes: list[Path] = field(default_factory=list)
     outlined: list[Path] = field(default_factory=list)
     black: list[Path] = field(default_factory=list)
@@ -33,6 +37,12 @@ class Features:
     """Where they are wrinkles and stubble, unless they are very clear."""
     heads: list[Path] = field(default_factory=list)
     """Where a faint border will do, round the skin: fair hair has the colour of a forehead."""
+
+    def add_dot(self, middle: np.ndarray, radius: float) -> None:
+        """An eye that is all pupil. In profile it steps inward, or the outline would swallow it."""
+        wanted = max(radius, DOT * self.mm) + CLEARANCE_MM * self.mm
+        places = (middle + np.linspace(0, wanted, 12)[:, None, None] * CIRCLE).reshape(-1, 2)
+        self.add_pupil(places[sampled(self.room, places).clip(max=wanted).argmax()], radius)
 
     def add_pupil(self, middle: np.ndarray, radius: float, shape: Path | None = None) -> None:
         self.black.append(disc(middle, max(radius, DOT * self.mm)) if shape is None else shape)

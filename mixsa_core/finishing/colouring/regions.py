@@ -15,6 +15,7 @@ from ...pictures.filters import (
     borders_of,
     depth,
     peak_within,
+    peaks_of,
     pieces,
     thinned,
     touching,
@@ -29,6 +30,10 @@ SNAP, LEAST_SUPPORT = 10, 0.45
 THIN_MM, SHORTEST_THIN_MM = 4, 6
 # A piece of the subject with less than this share of the largest is left out.
 CRUMB = 0.06
+# A rind's inner border against its outer one: an ear has less, and a collar more.
+RIND = (0.65, 1.8)
+# In crayons.
+WIDEST_RIND = 2.2
 
 
 def snapped(subject: Tensor | None, edges: Tensor) -> Tensor:
@@ -70,15 +75,21 @@ def regions_of(
     fine = _flooded(edges, _seeds(edges), subject)
     merged = _merged(fine, edges / least, subject, colours)
     # A region with no room for a crayon gets no seed, and goes to its neighbours.
-    roomy = (
-        torch.zeros(int(merged.max()) + 1).scatter_reduce_(
-            0, merged.flatten(), (depth(~borders_of(merged)) / narrowest).flatten(), "amax"
-        )
-        > 0.5
-    )
+    widths = 2 * peaks_of(depth(~borders_of(merged)) / narrowest, merged)
+    roomy = widths > torch.where(_is_rind(merged, subject), WIDEST_RIND, 1)
     return _merged(
         _flooded(edges, merged * roomy[merged], subject), edges / least, subject, colours
     )
+
+
+def _is_rind(regions: Tensor, subject: Tensor) -> Tensor:
+    """For each region, whether it lies along the subject's outline, as a rim of light does."""
+    outline, count = borders_of(subject), int(regions.max()) + 1
+    outer, inner = (
+        regions[each & subject].bincount(minlength=count)
+        for each in (outline, borders_of(regions) & ~outline)
+    )
+    return (inner > RIND[0] * outer) & (inner < RIND[1] * outer)
 
 
 def _seeds(edges: Tensor) -> Tensor:

@@ -13,7 +13,8 @@ from ...lines.foreground import cropped_to, missed_by, subject_if_any
 from ...lines.meaning import change_of, kin_of, meanings_of
 from ...lines.parts import Parts
 from ...pictures.filters import blurred, ramp
-from ...pictures.tensors import Size, resize, scale_to, scaled, size_of
+from ...pictures.frames import inside_frame
+from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
 from .faces import Face, faces_in
 
 # The page is worked out at this many pixels squared, whatever its size in print.
@@ -46,7 +47,8 @@ class Viewer:
     segmenter: Network | None
 
     def framed(self, photo: Tensor) -> Tensor:
-        """One image at the page's size, cut down to its subject if that is small."""
+        """One image at the page's size, without its mount, and cut down to a small subject."""
+        photo = photo[0][inside_frame(to_grey(photo)[0])][None]
         whole = resize(photo, page_size(size_of(photo)))
         if (found := self._found(whole)) is None:
             return whole

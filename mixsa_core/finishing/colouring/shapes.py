@@ -8,7 +8,16 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, borders_of, depth, pieces, thinned, touching
+from ...pictures.filters import (
+    blurred,
+    borders_of,
+    depth,
+    peaks_of,
+    pieces,
+    spread,
+    thinned,
+    touching,
+)
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
@@ -24,12 +33,16 @@ from .regions import regions_of, snapped, thin_parts
 from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
+# A stroke that keeps this near the subject's outline only repeats it.
+RIM_MM = 3.5
 # From the easiest page to the hardest: a border's least strength, and a shape's least width in mm.
 BORDER, BACKGROUND_BORDER, CRAYON = (0.8, 0.42), (1.5, 0.8), (7, 3)
 # The same for a stroke's least worth, and the strokes' length in widths of the subject.
 STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
 # What is left of a photo's stroke between other lines is a scratch, if it is shorter, in mm.
 SCRATCH = (10, 3.5)
+# One that touches nothing must be this many times as long.
+ADRIFT = 3.5
 
 
 @dataclass(frozen=True)
@@ -70,13 +83,13 @@ def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
 
 def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Shapes:
     """The sketch's small solids are left out: they are blots, where its lines crowd."""
-    size, features = size_of(scene.photo), Features(mm)
-    for face in scene.faces:
-        (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
-    bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     strokes, middle = _strokes(marks.lines, _solids(marks, mm)[1])
     seen = Evidence.of(scene, middle)
     inside = snapped(scene.subject, seen.edges)
+    size, features = size_of(scene.photo), Features(mm, depth(inside))
+    for face in scene.faces:
+        (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
+    bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     markings = torch.zeros_like(inside)
     if scene.subject is not None:
         markings = markings_of(scene, inside & ~(bare | skin | heads), mm)
@@ -97,15 +110,18 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
     wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
     strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked)
-    worth *= means_under(depth(~walls), *joined(strokes)) > mm
+    room = depth(~walls).minimum(depth(~borders_of(inside)) / RIM_MM)
+    worth *= means_under(room, *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
-    drawn = float((walls & (depth(inside) > 3)).sum()) / 2.5
+    drawn = float((walls & (features.room > 3)).sum()) / 2.5
     strokes = chosen(strokes, worth, drawn, design.between(*ALLOWANCE) * math.sqrt(inside.sum()))
     unscratched = replace(design, speck_mm=max(design.speck_mm, design.between(*SCRATCH)))
     lines = _detailed(walls, strokes, bare | ~wanted, unscratched, mm)
     # Outside the subject, a stroke that does not lead from it is grass or a twig.
     lines = _roomy(touching(lines, walls | inside), design, mm)
+    if scene.faces:
+        lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
     outline = depth(~borders_of(inside)) < 6
     return Shapes(_roomy(lines, design, mm), markings, features, outline)
@@ -114,9 +130,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
     """Inks them over. Thinning then makes one line of the two round each."""
     cell = pieces(~lines, neighbours=4)
-    roomy = torch.zeros(int(cell.max()) + 1, dtype=torch.bool)
-    roomy[cell[depth(~lines) > narrowest / 2]] = True
-    return ~roomy[cell]
+    return (peaks_of(depth(~lines), cell) <= narrowest / 2)[cell]
 
 
 def _solids(marks: Marks, mm: float) -> tuple[Tensor, Tensor]:
@@ -154,9 +168,20 @@ def _detailed(
     return lines | inked(bridges(details, lines, design.gap_mm * mm), 3, size)
 
 
+def _anchored(lines: Tensor, walls: Tensor, shortest: float) -> Tensor:
+    """Without the short strokes that neither meet a wall nor close a shape: on fur, scratches."""
+    closing = borders_of(spread(pieces(~lines, neighbours=4), ~lines))
+    return touching(lines, walls | closing | _longer_than(lines, shortest))
+
+
 def _roomy(lines: Tensor, design: Design, mm: float) -> Tensor:
     """Without what is too small for a crayon."""
     lines = without_slivers(lines, (design.between(2.6, 1) + design.line_mm) * mm - 3)
-    piece = pieces(lines)  # Thinned, a ring that was inked over would be a speck.
+    # Thinned, a ring that was inked over would be a speck.
+    return _longer_than(lines, design.speck_mm * mm)
+
+
+def _longer_than(lines: Tensor, length: float) -> Tensor:
+    piece = pieces(lines)
     lengths = piece[thinned(lines)].bincount(minlength=int(piece.max()) + 1)
-    return lines & (lengths >= design.speck_mm * mm)[piece]
+    return lines & (lengths >= length)[piece]

@@ -8,7 +8,9 @@ from skimage.morphology import skeletonize
 
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
+from comfyui_mixsa.mixsa_core.finishing.colouring.evidence import edges_along
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
+from comfyui_mixsa.mixsa_core.finishing.colouring.regions import regions_of
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
@@ -83,6 +85,21 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
     assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
+
+
+def test_a_rim_of_light_joins_the_subject_and_a_collar_as_narrow_stays():
+    def marks(pen):
+        pen.rectangle((50, 50, 350, 350), outline=0, width=3)
+        pen.line((50, 140, 350, 140), 0, 3)
+        pen.line((50, 170, 350, 170), 0, 3)
+        pen.line([(120, 350), (120, 322), (280, 322), (280, 350)], 0, 3)
+
+    subject = drawn(lambda pen: pen.rectangle((50, 50, 350, 350), 0), (400, 400)) < 0.5
+    edges, ones = edges_along(drawn(marks, (400, 400)) < 0.5), torch.ones(400, 400)
+    regions = regions_of(edges, subject, 0.5 * ones, None, 18 * ones)
+    head, collar, body, rim = regions[[100, 155, 250, 338], 200].tolist()
+    assert len({head, collar, body}) == 3
+    assert rim == body
 
 
 @pytest.fixture(scope="module")

@@ -34,7 +34,7 @@ def faces_in(photo, size=None):
 
 
 def features_of(photo, mm):
-    (face,), drawn = faces_in(photo), Features(mm)
+    (face,), drawn = faces_in(photo), Features(mm, torch.full(size_of(photo), 99.0))
     (draw_person if face.is_person else draw_animal)(face, photo, drawn)
     return drawn
 
@@ -60,6 +60,13 @@ def test_a_woman_and_a_cat_cheek_to_cheek_keep_their_own_eyes():
     hers, its = sorted(faces_in(torch.cat([woman, cat], 2)), key=lambda face: not face.is_person)
     assert hers.is_person and not its.is_person
     assert [eye.middle[0] < 295 for eye in hers.eyes + its.eyes] == [True, True, False, False]
+
+
+def test_an_eye_on_the_outline_steps_inside_it_and_another_stays():
+    drawn = Features(4, (torch.arange(200.0) - 50).clamp(min=0).expand(200, -1))
+    for x in (51, 120):
+        drawn.add_dot(np.array([x, 100.0]), 6)
+    assert middles(drawn.black) == pytest.approx(np.array([[62.5, 100], [120, 100]]), abs=1)
 
 
 def test_wheels_and_lamps_are_no_eyes():

@@ -47,15 +47,33 @@ def test_a_mask_loses_a_piece_of_sky_gains_a_piece_of_coat_and_keeps_what_is_hel
     assert whole[coat].float().mean() > 0.95
 
 
-@pytest.mark.parametrize("striped", [False, True])
-def test_stripes_are_inked_and_folds_are_not(cameraman, striped):
-    photo, subject = cameraman
-    waves = torch.arange(800) + 8 * torch.sin(torch.arange(800)[:, None] / 40)
-    stripes, coat = waves % 30 < 10, subject > 0.5
-    if striped:
-        photo = photo.where(~coat[..., None], (0.85 - 0.75 * stripes)[..., None])
+ROWS, COLUMNS = torch.arange(800)[:, None], torch.arange(800)
+STRIPES = (COLUMNS + 8 * torch.sin(ROWS / 40)) % 30 < 10
+SPOTS = torch.hypot(ROWS % 50 - 25.0, COLUMNS % 50 - 25.0) < 10
+
+
+def markings_on(photo, coat):
     scene = Viewer(network("dinov2"), network("sam2"), network("u2netp")).scene_of(photo, SIZE)
-    inked = markings_of(scene, coat, 4)
-    assert inked.any() == striped
-    if striped:
-        assert (inked == stripes)[depth(coat) > 15].float().mean() > 0.9
+    return markings_of(scene, coat, 4)
+
+
+@pytest.mark.parametrize("pattern", [STRIPES, SPOTS], ids=["stripes", "spots"])
+def test_a_coats_pattern_is_inked(cameraman, pattern):
+    photo, coat = cameraman[0], cameraman[1] > 0.5
+    inked = markings_on(photo.where(~coat[..., None], (0.85 - 0.75 * pattern)[..., None]), coat)
+    well_inside = depth(coat) > 15
+    assert inked[well_inside & pattern].float().mean() > 0.85
+    assert inked[well_inside & ~pattern].float().mean() < 0.05
+
+
+def test_folds_and_the_sheen_on_black_fur_are_not(cameraman):
+    photo, coat = cameraman[0], cameraman[1] > 0.5
+    assert not markings_on(photo, coat).any()
+    sheen = (0.16 - 0.13 * (STRIPES & (ROWS % 60 < 25)))[..., None]
+    assert not markings_on(photo.where(~coat[..., None], sheen), coat).any()
+
+
+def test_a_photos_mount_is_no_part_of_its_page(cameraman):
+    mounted = torch.nn.functional.pad(cameraman[0], (0, 0, 60, 60, 60, 60), value=1)
+    framed = Viewer(network("dinov2"), network("sam2"), None).framed(mounted)[0]
+    assert max(framed[:5].mean(), framed[:, :5].mean(), framed[-5:].mean()) < 0.9
