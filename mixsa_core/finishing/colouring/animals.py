@@ -17,6 +17,8 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 IRIS, BLACK_EYE, BLACK_NOSE = 3.5, 7, 16
 # In log brightness: a nose that can be made out, a black one, and a pale iris against its pupil.
 VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
+# Cheeks are this much wider than what passes for the face.
+CHEEKS = 1.05
 
 
 def draw_animal(face: Face, photo: Tensor, drawn: Features) -> None:
@@ -24,6 +26,21 @@ def draw_animal(face: Face, photo: Tensor, drawn: Features) -> None:
     _draw_eyes([_dark_shape(eye, light) for eye in face.eyes], light, drawn)
     if face.nose:  # In the green channel a pink one is dark too.
         _draw_nose(face, face.nose, log_light(photo[0, ..., 1]), drawn)
+    if face.whole and face.nose:
+        drawn.chins.append(_jaw(face, face.whole))
+        if face.across is not None and not face.mouth:
+            drawn.skin.append(face.whole.middle + 0.75 * CIRCLE @ face.whole.axes)
+
+
+def _jaw(face: Face, whole: Spot) -> Path:
+    """The face's rim below the eyes. Fur hides where a head ends, and a child needs to see it."""
+    x, y = (1, 0) if face.across is None else face.across
+    grown = max(CHEEKS, math.hypot(x, y) / whole.radius)
+    turns = np.linspace(0, math.tau, math.ceil(math.tau * grown * whole.radius))
+    rim = whole.middle + grown * np.stack([np.cos(turns), np.sin(turns)], 1) @ whole.axes
+    drop = (rim - face.between_eyes) @ (-y, x)
+    from_the_top = np.roll(np.arange(len(rim)), -drop.argmin())
+    return np.asarray(rim[from_the_top[drop[from_the_top] > 0]])
 
 
 def _draw_eyes(shapes: list[Path], light: Tensor, drawn: Features) -> None:

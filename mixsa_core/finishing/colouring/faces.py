@@ -31,6 +31,8 @@ HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
 SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
 SURE_ANIMAL = 0.48
+# Birds and fish score less, and have no jaw to draw.
+FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
 MUZZLE, EYE_BY_MUZZLE = 0.29, 0.14
 # A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
@@ -52,7 +54,8 @@ class Spot:
 @dataclass(frozen=True)
 class Face:
     is_person: bool
-    whole: Spot
+    whole: Spot | None
+    """Of a person or a furry animal."""
     eyes: list[Spot]
     nose: Spot | None
     mouth: Spot | None
@@ -145,21 +148,22 @@ def _one_each(parts: Tensor) -> Iterator[Tensor]:
 
 
 def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
-    eye, nose, mouth, person, _ = parts
+    eye, nose, mouth, person, animal = parts
     is_person = float(person.max()) > SURE_PERSON
     has_eyes = is_person or eye.max() > SURE_EYE
     rival = RIVAL_BY_NOSE if nose.max() > SURE_PART else RIVAL
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
     if not eyes and nose.max() > MUZZLE:
         eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
-    wholes = _spots(person if is_person else parts.sum(0), 0, 0.65, corner)
-    if not (wholes and (is_person or eyes)):
+    if not (is_person or eyes):
         return None
+    wholes = _spots(person, 0, 0.65, corner) if is_person else _spots(animal, FURRY, 0.45, corner)
     least = FAINT_PART if is_person else SURE_PART
     noses, mouths = (_spots(part, least, 0.75, corner)[:1] for part in (nose, mouth))
     # In profile, a wet nose passes for the other eye.
     eyes[1:] = [e for e in eyes[1:] if all(math.dist(e.middle, n.middle) > n.radius for n in noses)]
-    return Face(is_person, wholes[0], eyes[:2], next(iter(noses), None), next(iter(mouths), None))
+    whole, snout, lips = (next(iter(spots), None) for spots in (wholes, noses, mouths))
+    return Face(is_person, whole, eyes[:2], snout, lips)
 
 
 def _once_each(faces: list[Face]) -> list[Face]:

@@ -34,7 +34,7 @@ class Features:
     bare: list[Path] = field(default_factory=list)
     """Where the sketch's lines give way."""
     skin: list[Path] = field(default_factory=list)
-    """Where they are wrinkles and stubble, unless they are very clear."""
+    """Where they are wrinkles, stubble and fur, unless they are very clear."""
     heads: list[Path] = field(default_factory=list)
     """Where a faint border will do, round the skin: fair hair has the colour of a forehead."""
 

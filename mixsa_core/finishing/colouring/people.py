@@ -66,11 +66,13 @@ class _Head:
 
 
 def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
-    span, way = _span(face), np.array([1.0, 0]) if face.across is None else face.across
+    whole = face.whole
+    assert whole is not None
+    span, way = _span(face, whole), np.array([1.0, 0]) if face.across is None else face.across
     light = blurred(log_light(to_grey(photo)[0]), 0.012 * span)
     head = _Head(light, span, way * span / math.hypot(*way))
-    drawn.skin.append(face.whole.middle + 0.85 * CIRCLE @ face.whole.axes)
-    drawn.heads.append(face.whole.middle + 1.4 * CIRCLE @ face.whole.axes)
+    drawn.skin.append(whole.middle + 0.85 * CIRCLE @ whole.axes)
+    drawn.heads.append(whole.middle + 1.4 * CIRCLE @ whole.axes)
     drawn.bare.extend(disc(part.middle, 0.3 * span) for part in (*face.eyes, face.nose) if part)
     if face.mouth:
         drawn.bare.extend(disc(at, 0.3 * span) for at in head.arc(face.mouth.middle, 0.25, 0)[::5])
@@ -96,9 +98,9 @@ def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
         _draw_mouth(face.mouth, head, drawn)
 
 
-def _span(face: Face) -> float:
+def _span(face: Face, whole: Spot) -> float:
     if face.across is None:
-        return 0.9 * face.whole.radius
+        return 0.9 * whole.radius
     seen = math.hypot(*face.across)
     # Turning aside brings the eyes together, but not the mouth up to them.
     by_mouth = math.dist(face.between_eyes, face.mouth.middle) / 1.15 if face.mouth else 0

@@ -92,7 +92,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     markings = torch.zeros_like(inside)
     if scene.subject is not None:
-        markings = markings_of(scene, inside & ~(bare | skin | heads), mm)
+        markings = markings_of(scene, inside & ~(bare | heads), mm)
     # What is inked as a marking is not outlined as well.
     marked = blurred(markings.float(), 12) > 0.08
     edges = seen.edges.where(~marked, 0.8 * scene.contours) * ~bare
@@ -151,12 +151,11 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
 
 def _with_features(walls: Tensor, features: Features) -> Tensor:
     size = (walls.shape[0], walls.shape[1])
-    walls = (walls & ~enclosed(features.outlined, size)) | inked(features.outlined, 3, size)
     for chin in features.chins:
         near, long = len(chin) / 14, len(chin) / 4
-        missing = spaced([chin], depth(~walls) < near, near, long)
+        missing = spaced([chin], depth(~walls).minimum(features.room) < near, near, long)
         walls |= inked(missing + bridges(missing, walls, long), 3, size)
-    return walls
+    return (walls & ~enclosed(features.outlined, size)) | inked(features.outlined, 3, size)
 
 
 def _detailed(

@@ -69,6 +69,14 @@ def test_an_eye_on_the_outline_steps_inside_it_and_another_stays():
     assert middles(drawn.black) == pytest.approx(np.array([[62.5, 100], [120, 100]]), abs=1)
 
 
+def test_a_cats_jaw_runs_from_beside_one_eye_under_its_nose_to_beside_the_other():
+    (jaw,) = features_of(samples.photo("chelsea"), 2).chins
+    left, right = sorted(jaw[[0, -1]].tolist())
+    assert left[0] < 137 and right[0] > 341
+    assert max(left[1], right[1]) < 160
+    assert 262 < jaw[:, 1].max() < 350
+
+
 def test_wheels_and_lamps_are_no_eyes():
     assert not faces_in(from_pillow(Image.fromarray(skimage.data.stereo_motorcycle()[0])))
 
