@@ -27,7 +27,9 @@ def markings_of(scene: Scene, coat: Tensor, mm: float) -> Tensor:
     # Against a pale background, a dark leg would be a stripe.
     light = spread(blurred((scene.photo[0].amax(-1) + 0.08).log(), 1.5), core)
     marked = _stripes(scene, light, coat)
-    piece = pieces(marked := marked if marked.any() else _spots(light, coat))
+    if not marked.any():
+        marked = _spots(light, coat)
+    piece = pieces(marked)
     return marked & (piece.flatten().bincount() > (SMALLEST_MM * mm) ** 2)[piece]
 
 
