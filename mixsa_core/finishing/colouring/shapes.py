@@ -110,8 +110,8 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
     wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
     strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked)
-    room = depth(~walls).minimum(depth(~borders_of(inside)) / RIM_MM)
-    worth *= means_under(room, *joined(strokes)) > mm
+    to_outline = depth(~borders_of(inside))
+    worth *= means_under(depth(~walls).minimum(to_outline / RIM_MM), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
     drawn = float((walls & (features.room > 3)).sum()) / 2.5
@@ -123,8 +123,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     if scene.faces:
         lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
-    outline = depth(~borders_of(inside)) < 6
-    return Shapes(_roomy(lines, design, mm), markings, features, outline)
+    return Shapes(_roomy(lines, design, mm), markings, features, outline=to_outline < 6)
 
 
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
