@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..pictures.filters import blurred, peak_within, ramp, rescaled
@@ -21,6 +22,10 @@ POINTS = 56
 BACKGROUND = 0.1
 # An outline counts as far as this many masks have it.
 WITNESSES = 3
+# A thing of its own has this many masks, each with this overlap, as intersection over union.
+AGREEING, SAME_MASK = 6, 0.8
+# Its least share of the subject, and the most of it that may lie outside that, or on another thing.
+SMALLEST_THING, OUTSIDE, SHARED = 0.06, 0.2, 0.1
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Parts:
         """A rough mask as the whole things that are of its kind: a cap gets its stem."""
         logits, grid = self.logits.flatten(1), (self.logits.shape[1], self.logits.shape[2])
         maps = (ramp(subject, 0.3, 0.6), ramp(kin, 0.2, 0.75), peak_within(subject, 12))
-        priors = torch.stack([rescaled(each[self.window], grid).flatten() for each in maps])
+        priors = torch.stack([self._seen(each) for each in maps])
         inside = (logits > 0).float()
         on_subject, akin, beside = priors @ inside.T / inside.sum(1).clamp(min=1)
         # A mask that a small shift of its threshold would change is a guess.
@@ -64,6 +69,33 @@ class Parts:
         votes = 0.15 + 0.7 * (ours - others) + 0.25 * (priors[0] + priors[:2].amax(0))
         whole = self._placed(votes.clamp(0, 1).view(grid))
         return whole if (whole > 0.5).any() else subject
+
+    def things(self, subject: Tensor, heads: list[Tensor]) -> Tensor:
+        """Numbers from 1 what the subject is made of, as a man and his dog. None has two heads."""
+        masks = (self.logits > 0).flatten(1).float()
+        areas, common = masks.sum(1), masks @ masks.T
+        overlaps = common / (areas[:, None] + areas - common).clamp(min=1)
+        on_subject, *on_heads = (
+            masks @ F.normalize(self._seen(each.float()), p=1, dim=0) for each in (subject, *heads)
+        )
+        own = on_subject * self._seen(subject).sum() / areas
+        is_single = sum((each > 0.5 for each in on_heads), torch.zeros(len(masks))) < 2
+        alike = (overlaps > SAME_MASK) & is_single
+        sure = (alike.sum(1) >= AGREEING) & (on_subject > SMALLEST_THING) & (own > 1 - OUTSIDE)
+        numbers = torch.zeros(self.logits.shape[1:], dtype=torch.long)
+        order = (alike.sum(1) + overlaps.mean(1)).argsort(descending=True)
+        for index in order[sure[order]]:
+            thing = self.logits[alike[index]].mean(0) > 0
+            if (numbers[thing] > 0).float().mean() < SHARED:
+                numbers[thing & (numbers == 0)] = numbers.max() + 1
+        layers = [
+            self._placed((numbers == number).float()) for number in numbers.unique() if number
+        ]
+        return torch.stack([torch.full(self.size, 0.5), *layers]).argmax(0)
+
+    def _seen(self, values: Tensor) -> Tensor:
+        """A map of the photo as a flat one of the masks' pixels."""
+        return rescaled(values[self.window], (self.logits.shape[1], self.logits.shape[2])).flatten()
 
     def _placed(self, values: Tensor) -> Tensor:
         part = (whole := torch.zeros(self.size))[self.window]

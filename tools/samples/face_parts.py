@@ -37,8 +37,10 @@ FACES = {
         ("eye", 171, 116, 34, 28, 25),
         ("eye", 318, 136, 23, 26, 10),
         ("nose", 263, 244, 28, 18, 5),
+        ("fur", 200, 150, 190, 150, 0),
     ],
 }
+LAYERS = (*PARTS, "fur")
 FACELESS = ("coffee", "rocket", "coins", "grass", "gravel", "brick", "clock")
 # Views of each photo, their side in patches, and the width of a face in them, in pixels.
 VIEWS, FACELESS_VIEWS, SIDE, FACE_WIDTHS = 80, 10, 16, (40, 300)
@@ -48,10 +50,10 @@ RIDGE = 0.5
 def _view(name: str, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     """Zoomed, turned and toned at random, with the map of each part."""
     image, side = photo(name)[0].numpy().copy(), SIDE * PATCH
-    parts = np.zeros((len(PARTS), *image.shape[:2]), np.float32)
+    parts = np.zeros((len(LAYERS), *image.shape[:2]), np.float32)
     middle, zoom = rng.uniform(0.2, 0.8, 2) * image.shape[1::-1], rng.uniform(0.4, 1.5)
     for part, x, y, across, down, turn in FACES.get(name, ()):
-        cv2.ellipse(parts[PARTS.index(part)], (x, y), (across, down), turn, 0, 360, (1,), -1)
+        cv2.ellipse(parts[LAYERS.index(part)], (x, y), (across, down), turn, 0, 360, (1,), -1)
         if part in ("person", "animal") and rng.random() < 0.75:
             middle, zoom = np.array([x, y]), np.exp(rng.uniform(*np.log(FACE_WIDTHS))) / 2 / across
     place = cv2.getRotationMatrix2D(middle.tolist(), rng.normal(0, 18), zoom)

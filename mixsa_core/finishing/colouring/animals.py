@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -17,6 +18,10 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 IRIS, BLACK_EYE, BLACK_NOSE = 3.5, 7, 16
 # In log brightness: a nose that can be made out, a black one, and a pale iris against its pupil.
 VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
+# The fur score round the nose. Dogs and foxes have less.
+CAT = 0.62
+# Between eyes that are closer, whiskers would be a blot.
+WHISKERED_MM = 14
 # Cheeks are this much wider than what passes for the face.
 CHEEKS = 1.05
 
@@ -73,6 +78,7 @@ def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:
     is_black = darkness > DARK and radius < BLACK_NOSE * drawn.mm
     (drawn.black if is_black else drawn.outlined).append(shape)
     drawn.bare.append(disc(middle, 1.4 * radius))
+    drawn.noses.append(middle)
     if face.across is not None and not face.mouth:
         _draw_muzzle(shape, face.across, middle - face.between_eyes, drawn)
 
@@ -88,6 +94,19 @@ def _draw_muzzle(nose: Path, across: np.ndarray, down: np.ndarray, drawn: Featur
         curl = top + 0.14 * side * (1 - np.cos(turn)) + down * (0.05 + 0.11 * np.sin(turn))
         drawn.strokes.append(np.concatenate([[top], curl]))
     drawn.bare.append(disc(top + 0.1 * down, 0.25 * span))
+
+
+def draw_whiskers(face: Face, fur: Tensor, drawn: Features) -> None:
+    """For a cat of any size that looks at us."""
+    if face.nose is None or (across := face.across) is None:
+        return
+    nose, span = face.nose.middle, math.hypot(*across)
+    if span < WHISKERED_MM * drawn.mm or np.median(sampled(fur, disc(nose, 0.6 * span))) < CAT:
+        return
+    out, down = np.linspace(0, 1, 16)[:, None], across[::-1] * (-1, 1)
+    for side, fan in itertools.product((across, -across), (-1, 0, 1)):
+        drop = 0.1 + 0.07 * fan + (0.2 * fan - 0.1) * out + 0.14 * out**2
+        drawn.strokes.append(nose + side * (0.42 + (0.75 - 0.06 * fan) * out) + down * drop)
 
 
 def _dark_shape(spot: Spot, light: Tensor) -> Path:

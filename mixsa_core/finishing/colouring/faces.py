@@ -21,7 +21,7 @@ from ...pictures.tensors import size_of
 
 PARTS = ("eye", "nose", "mouth", "person", "animal")
 PROBE = Path(__file__).with_suffix(".safetensors")
-"""A linear map from a patch's meaning to each part. `tools/run.py fit-faces` writes it."""
+"""A linear map from a patch's meaning to each part, and to fur. `fit-faces` writes it."""
 
 MOST_FACES = 40
 # A face gets a second look, at this many patches squared, with this much of its surroundings.
@@ -84,11 +84,9 @@ def faces_in(
     photo: Tensor, meanings: Tensor, describer: Network, subject: Tensor | None
 ) -> list[Face]:
     """Of one image, with the meanings of all of it. Those in the background are left out."""
-    probe = safetensors.torch.load_file(PROBE)
 
     def parts_of(image: Tensor, meanings: Tensor) -> Tensor:
-        parts = F.linear(meanings, **probe).movedim(-1, 0)
-        return F.interpolate(parts[None], size_of(image), mode="bicubic")[0]
+        return _probed(image, meanings)[: len(PARTS)]
 
     def look_at(head: Tensor, zoom: float) -> list[Face]:
         first, last = head.nonzero().aminmax(dim=0)
@@ -113,6 +111,16 @@ def faces_in(
     return _once_each(faces)
 
 
+def fur_in(photo: Tensor, meanings: Tensor) -> Tensor:
+    """About 0.6 on a cat, 0.25 on a dog or a bird, and less on skin and cloth."""
+    return _probed(photo, meanings)[len(PARTS)]
+
+
+def _probed(image: Tensor, meanings: Tensor) -> Tensor:
+    scores = F.linear(meanings, **safetensors.torch.load_file(PROBE)).movedim(-1, 0)
+    return F.interpolate(scores[None], size_of(image), mode="bicubic")[0]
+
+
 def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     """The masks of what may be a face, the likeliest first."""
     eye = parts[PARTS.index("eye")]  # An elephant or a fish has little else that is familiar.
@@ -120,8 +128,9 @@ def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     piece = pieces(likeness > max(HEAD, 0.45 * float(likeness.max())))
     counted = piece if subject is None else piece * (subject > 0.5)
     peaks = peaks_of(likeness * (counted > 0), piece)
+    best = float(peaks.max())  # It gets a look however small it is.
     for number in peaks.argsort(descending=True)[:MOST_FACES]:
-        if peaks[number] > max(SURE_HEAD, 0.5 * float(peaks.max())):
+        if peaks[number] >= max(HEAD, min(SURE_HEAD, best), 0.5 * best):
             yield piece == number
 
 

@@ -37,6 +37,8 @@ class Features:
     """Where they are wrinkles, stubble and fur, unless they are very clear."""
     heads: list[Path] = field(default_factory=list)
     """Where a faint border will do, round the skin: fair hair has the colour of a forehead."""
+    noses: list[np.ndarray] = field(default_factory=list)
+    """The middles of the animals', from which their fur lies away."""
 
     def add_dot(self, middle: np.ndarray, radius: float) -> None:
         """An eye that is all pupil. In profile it steps inward, or the outline would swallow it."""

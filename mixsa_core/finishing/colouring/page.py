@@ -47,6 +47,8 @@ def sheet_of(picture: Size, design: Design) -> Sheet:
 def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tensor:
     dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, shapes.lines.shape
     paths = flowing(middles_of(shapes.lines))
+    if shapes.pelt:
+        paths = shapes.pelt.tufted(paths)
     if framed:  # It closes the shapes that the picture's edge cuts.
         frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float) * (width, height)
         sliver = (design.line_mm + PINHOLE_MM) / sheet.scale

@@ -20,6 +20,7 @@ from ...pictures.filters import (
     thinned,
     touching,
 )
+from ...pictures.strokes import wider_than
 
 # Pixels between the seeds of the first, fine division.
 SEED_SPACING = 12
@@ -30,6 +31,8 @@ SNAP, LEAST_SUPPORT = 10, 0.45
 THIN_MM, SHORTEST_THIN_MM = 4, 6
 # A piece of the subject with less than this share of the largest is left out.
 CRUMB = 0.06
+# What no thing covers is a body from this share of the subject, if its border is this strong.
+LEAST_REST, LEAST_PARTING = 0.1, 0.5
 # A rind's inner border against its outer one: an ear has less, and a collar more.
 RIND = (0.65, 1.8)
 # In crayons.
@@ -58,6 +61,15 @@ def snapped(subject: Tensor | None, edges: Tensor) -> Tensor:
     return inside if followed else torch.ones_like(marked)
 
 
+def bodies_of(things: Tensor, inside: Tensor, edges: Tensor) -> Tensor:
+    """The subject, numbered from 1, as its things and its rest, where an edge parts them."""
+    rest = pieces(wider_than(inside & (things == 0), 4 * SNAP))
+    is_large = rest.flatten().bincount() > LEAST_REST * inside.sum()
+    seeds = things.where((rest == 0) | ~is_large[rest], rest + things.max())
+    grown = _flooded(edges, seeds * (depth(~borders_of(seeds)) > 2) * inside, inside)
+    return _merged(grown, edges / LEAST_PARTING, inside, None) * inside
+
+
 def thin_parts(marked: Tensor, inside: Tensor, edges: Tensor, mm: float) -> Tensor:
     """One line for each leg, pole or mast that the mask has, and that is too thin to go round."""
     middle = thinned(marked) & ~inside & (depth(marked) < THIN_MM * mm / 2)
@@ -69,17 +81,15 @@ def thin_parts(marked: Tensor, inside: Tensor, edges: Tensor, mm: float) -> Tens
 
 
 def regions_of(
-    edges: Tensor, subject: Tensor, least: Tensor, colours: Tensor | None, narrowest: Tensor
+    edges: Tensor, bodies: Tensor, least: Tensor, colours: Tensor | None, narrowest: Tensor
 ) -> Tensor:
-    """Numbers from 1. A border stays if it is the subject's, or as strong as `least` on average."""
-    fine = _flooded(edges, _seeds(edges), subject)
-    merged = _merged(fine, edges / least, subject, colours)
+    """Numbers from 1. A border stays if it is a body's, or as strong as `least` on average."""
+    fine = _flooded(edges, _seeds(edges), bodies)
+    merged = _merged(fine, edges / least, bodies, colours)
     # A region with no room for a crayon gets no seed, and goes to its neighbours.
     widths = 2 * peaks_of(depth(~borders_of(merged)) / narrowest, merged)
-    roomy = widths > torch.where(_is_rind(merged, subject), WIDEST_RIND, 1)
-    return _merged(
-        _flooded(edges, merged * roomy[merged], subject), edges / least, subject, colours
-    )
+    roomy = widths > torch.where(_is_rind(merged, bodies > 0), WIDEST_RIND, 1)
+    return _merged(_flooded(edges, merged * roomy[merged], bodies), edges / least, bodies, colours)
 
 
 def _is_rind(regions: Tensor, subject: Tensor) -> Tensor:
@@ -97,12 +107,12 @@ def _seeds(edges: Tensor) -> Tensor:
     return pieces(calm == peak_within(calm, SEED_SPACING // 3))
 
 
-def _flooded(edges: Tensor, seeds: Tensor, subject: Tensor) -> Tensor:
-    """Each seed grows until it meets another on an edge. None crosses the subject's border."""
+def _flooded(edges: Tensor, seeds: Tensor, bodies: Tensor) -> Tensor:
+    """Each seed grows until it meets another on an edge. None crosses a body's border."""
     from skimage.segmentation import watershed
 
     regions = torch.zeros_like(seeds)
-    for part in (subject, ~subject):
+    for part in (bodies == number for number in bodies.unique()):
         grown = torch.from_numpy(
             watershed(edges.numpy(), (seeds * part).numpy(), mask=part.numpy())
         )
@@ -112,7 +122,7 @@ def _flooded(edges: Tensor, seeds: Tensor, subject: Tensor) -> Tensor:
     return regions.unique(return_inverse=True)[1] + 1
 
 
-def _merged(regions: Tensor, strength: Tensor, subject: Tensor, colours: Tensor | None) -> Tensor:
+def _merged(regions: Tensor, strength: Tensor, bodies: Tensor, colours: Tensor | None) -> Tensor:
     """Takes away borders whose mean strength is under 1, the weakest first."""
     from skimage.graph import RAG, merge_hierarchical
 
@@ -138,19 +148,19 @@ def _merged(regions: Tensor, strength: Tensor, subject: Tensor, colours: Tensor 
 
     graph = RAG()
     graph.add_nodes_from((number, {"labels": [number]}) for number in regions.unique().tolist())
-    for *pair, total, length in _contacts(regions, strength, subject).tolist():
+    for *pair, total, length in _contacts(regions, strength, bodies).tolist():
         one, other = map(int, pair)
         graph.add_edge(one, other, **border(sums[one], sums[other], total, length))
     merged = merge_hierarchical(regions.numpy(), graph, 1, False, True, absorb, joint)
     return torch.from_numpy(merged).long() + 1
 
 
-def _contacts(regions: Tensor, strength: Tensor, subject: Tensor) -> np.ndarray:
-    """Each two regions that touch on one side of the subject's border, with strength and length."""
+def _contacts(regions: Tensor, strength: Tensor, bodies: Tensor) -> np.ndarray:
+    """Each two regions that touch on one side of a body's border, with strength and length."""
     rows = []
     for numbers, values, inside in (
-        (regions, strength, subject),
-        (regions.T, strength.T, subject.T),
+        (regions, strength, bodies),
+        (regions.T, strength.T, bodies.T),
     ):
         touch = (numbers[1:] != numbers[:-1]) & (inside[1:] == inside[:-1])
         pair = torch.stack([numbers[1:][touch], numbers[:-1][touch]]).sort(0).values

@@ -15,7 +15,9 @@ from ...lines.parts import Parts
 from ...pictures.filters import blurred, ramp
 from ...pictures.frames import inside_frame
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
-from .faces import Face, faces_in
+from ..vector.paths import enclosed
+from .faces import Face, faces_in, fur_in
+from .features import disc
 
 # The page is worked out at this many pixels squared, whatever its size in print.
 SIDE = 800
@@ -38,6 +40,9 @@ class Scene:
     """Where the subject's thin parts may lie outside its mask: legs, masts and whiskers."""
     change: Tensor
     faces: list[Face]
+    things: Tensor
+    """Numbers from 1 what the subject is made of."""
+    fur: Tensor
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,10 @@ class Viewer:
             subject = parts.completed(found, kin)
         faces = faces_in(photo, meanings, self.describer, subject)
         change = change_of(meanings, size)
-        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces)
+        eyes = [enclosed([disc(face.between_eyes, 6)], size) for face in faces if face.eyes]
+        things = parts.things(torch.zeros(size) if subject is None else subject, eyes)
+        fur = fur_in(photo, meanings)
+        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces, things, fur)
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

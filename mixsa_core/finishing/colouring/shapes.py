@@ -22,14 +22,15 @@ from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, means_under
-from .animals import draw_animal
+from .animals import draw_animal, draw_whiskers
 from .calming import calmed, middles_of
 from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
 from .features import Features
+from .fur import HEIGHT, Pelt
 from .markings import markings_of
 from .people import draw_person
-from .regions import regions_of, snapped, thin_parts
+from .regions import bodies_of, regions_of, snapped, thin_parts
 from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
@@ -43,6 +44,8 @@ STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
 SCRATCH = (10, 3.5)
 # One that touches nothing must be this many times as long.
 ADRIFT = 3.5
+# The bare fur round a tuft, in mm.
+BARE_COAT = (25, 9)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Shapes:
     features: Features | None = None
     outline: Tensor | None = None
     """Where lines are the subject's own border, and bolder."""
+    pelt: Pelt | None = None
 
 
 def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
@@ -89,6 +93,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     size, features = size_of(scene.photo), Features(mm, depth(inside))
     for face in scene.faces:
         (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
+        draw_whiskers(face, scene.fur, features)
     bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     markings = torch.zeros_like(inside)
     if scene.subject is not None:
@@ -101,8 +106,9 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     least = design.between(*BORDER) * (1.25 - 0.4 * seen.parting) * (1 + 1.4 * skin - 0.4 * heads)
     least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
-    regions = regions_of(edges, inside, least, seen.colours, crayon)
-    walls = _with_features(borders_of(regions), features)
+    bodies = bodies_of(scene.things, inside, seen.edges * ~bare)
+    regions = regions_of(edges, bodies, least, seen.colours, crayon)
+    walls = _with_features(_without_strays(borders_of(regions), inside), features)
     if scene.subject is not None:
         walls |= thin_parts(scene.subject > 0.5, inside, seen.sketched, mm)
 
@@ -110,7 +116,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
     wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
     strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked)
-    to_outline = depth(~borders_of(inside))
+    to_outline = depth(~borders_of(bodies))
     worth *= means_under(depth(~walls).minimum(to_outline / RIM_MM), *joined(strokes)) > mm
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
@@ -123,7 +129,11 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     if scene.faces:
         lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
-    return Shapes(_roomy(lines, design, mm), markings, features, outline=to_outline < 6)
+    lines = _roomy(lines, design, mm)
+    outline = to_outline < 6
+    if pelt := Pelt.of(scene, inside, lines | markings, features, design.between(*BARE_COAT) * mm):
+        outline |= ~inside & (depth(~(pelt.free & outline)) < 1.5 * HEIGHT * mm)
+    return Shapes(lines, markings, features, outline, pelt)
 
 
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:
@@ -146,6 +156,13 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
     drawn = (lines | solids) & (inward_of(solids) < 3)
     middle = thinned(drawn)
     return trace_centerlines(middle, inward_of(drawn)), middle
+
+
+def _without_strays(walls: Tensor, inside: Tensor) -> Tensor:
+    """A background's shape is a riddle, unless it meets the subject or spans the page."""
+    piece = pieces(walls)
+    spanning = torch.isin(piece, piece[:, 0]) & torch.isin(piece, piece[:, -1])
+    return touching(walls, inside | spanning)
 
 
 def _with_features(walls: Tensor, features: Features) -> Tensor:

@@ -15,8 +15,9 @@ from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
-from comfyui_mixsa.mixsa_core.pictures.filters import blurred, borders_of, opened, rescaled
+from comfyui_mixsa.mixsa_core.pictures.filters import blurred, borders_of, dilated, opened, rescaled
 from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
+from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 from comfyui_mixsa.tests.core.drawing import instant, network
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
 from tools import samples
@@ -81,10 +82,45 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     nowhere = torch.zeros(800, 800, dtype=torch.bool)
     akin = (torch.arange(800) > 500)[:, None] | nowhere
     contours = blurred(borders_of(opened(mask, 9) > 0.5).float(), 3) * 3.5
-    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [])
+    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [], nowhere.long(), 0 * mask)
     ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
     assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
+
+
+def shapes_of_painting(paint, things=None):
+    """Of flat shapes, whose borders the sketch and SAM both have. The dark ones are the subject."""
+    grey, none = drawn(paint, (800, 800)), torch.zeros(800, 800)
+    borders = dilated(borders_of(grey).float(), 3)
+    photo, contours = to_rgb(grey[None]), (2 * blurred(borders, 2)).clamp(max=1)
+    things = none.long() if things is None else things
+    scene = Scene(photo, (grey < 0.4).float(), contours, none > 0, none + 1, [], things, none)
+    return shapes_of_scene(marks_of(1 - borders), Design(), 800 / 190, scene)
+
+
+def test_a_background_keeps_its_horizon_and_what_meets_the_subject_and_loses_a_stray_blob():
+    def paint(pen):
+        pen.rectangle((0, 680, 800, 800), 128)
+        pen.rectangle((300, 350, 640, 560), 128)
+        pen.ellipse((450, 40, 700, 260), 128)
+        pen.ellipse((100, 300, 400, 600), 0)
+
+    lines = shapes_of_painting(paint).lines
+    assert lines[660:710].any(0).all()
+    assert lines[450, 625:650].any()
+    assert not lines[:280].any()
+
+
+@pytest.mark.parametrize("seam", [True, False])
+def test_two_things_get_a_bold_line_between_them_only_where_the_photo_has_an_edge(seam):
+    def paint(pen):
+        pen.rectangle((100, 100, 700, 700), 0)
+        pen.rectangle((400, 100, 700, 700), 80 * seam)
+
+    things = torch.zeros(800, 800, dtype=torch.long)
+    things[100:700, 100:400], things[100:700, 400:700] = 1, 2
+    shapes = shapes_of_painting(paint, things)
+    assert (shapes.lines & shapes.outline)[150:650, 380:420].any(1).float().mean() == seam
 
 
 def test_a_rim_of_light_joins_the_subject_and_a_collar_as_narrow_stays():

@@ -9,6 +9,7 @@ from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
 from comfyui_mixsa.mixsa_core.lines.meaning import kin_of, meanings_of
 from comfyui_mixsa.mixsa_core.lines.parts import Parts
 from comfyui_mixsa.mixsa_core.pictures.filters import borders_of, depth, peak_within
+from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.tests.core.drawing import network
 from tools import samples
 
@@ -45,6 +46,27 @@ def test_a_mask_loses_a_piece_of_sky_gains_a_piece_of_coat_and_keeps_what_is_hel
     assert whole[225:250, 430:490].float().mean() > 0.9  # The camera, which is no kin of his.
     assert whole[sky].float().mean() < 0.05
     assert whole[coat].float().mean() > 0.95
+
+
+def test_two_people_side_by_side_are_two_things(cameraman):
+    woman = resize(samples.photo("astronaut")[:, :, 100:340], (800, 400))
+    pair = torch.cat([woman, woman.flip(2)], 2)
+    scene = Viewer(network("dinov2"), network("sam2"), network("u2netp")).scene_of(pair, SIZE)
+    left, right = (int(scene.things[500:700, x : x + 100].median()) for x in (50, 650))
+    assert 0 != left != right != 0
+
+
+def test_a_mask_with_two_heads_in_it_is_no_thing():
+    left, right = (torch.where(side, 9.0, -9).expand(80, -1) for side in halves(80))
+    logits = torch.stack([left] * 6 + [right] * 6 + [left.maximum(right)] * 20)
+    parts, everywhere = Parts(logits, (slice(0, 800),) * 2, SIZE), torch.ones(SIZE)
+    heads = [(ROWS < 50) & side for side in halves(800)]
+    assert parts.things(everywhere, heads[:1]).unique().tolist() == [1]
+    assert sorted(parts.things(everywhere, heads)[400, [200, 600]].tolist()) == [1, 2]
+
+
+def halves(width):
+    return torch.arange(width) < width / 2, torch.arange(width) >= width / 2
 
 
 ROWS, COLUMNS = torch.arange(800)[:, None], torch.arange(800)
