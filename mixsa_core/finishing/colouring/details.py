@@ -49,7 +49,7 @@ def _worth_of(strokes: list[Path], middle: Tensor, seen: Evidence, wanted: Tenso
         (2 * peak_within(seen.contours, 2), 0.3),
     )
     merits = [floor + (1 - floor) * means_under(each, points, ends) for each, floor in floors]
-    calm = 1 - 0.6 * np.array([each.mean() for each in parted(wobble_of(strokes), ends)])
+    calm = 1 - 0.85 * np.array([each.mean() for each in parted(wobble_of(strokes), ends)])
     return np.asarray(np.prod([calm, *merits], 0))
 
 

@@ -31,8 +31,8 @@ SNAP, LEAST_SUPPORT = 10, 0.45
 THIN_MM, SHORTEST_THIN_MM = 4, 6
 # A piece of the subject with less than this share of the largest is left out.
 CRUMB = 0.06
-# What no thing covers is a body from this share of the subject, if its border is this strong.
-LEAST_REST, LEAST_PARTING = 0.1, 0.5
+# A body's least share of the subject, and the least strength of the border between two.
+SMALLEST_BODY, LEAST_PARTING = 0.05, 0.5
 # A rind's inner border against its outer one: an ear has less, and a collar more.
 RIND = (0.65, 1.8)
 # In crayons.
@@ -63,10 +63,12 @@ def snapped(subject: Tensor | None, edges: Tensor) -> Tensor:
 
 def bodies_of(things: Tensor, inside: Tensor, edges: Tensor) -> Tensor:
     """The subject, numbered from 1, as its things and its rest, where an edge parts them."""
-    rest = pieces(wider_than(inside & (things == 0), 4 * SNAP))
-    is_large = rest.flatten().bincount() > LEAST_REST * inside.sum()
-    seeds = things.where((rest == 0) | ~is_large[rest], rest + things.max())
-    grown = _flooded(edges, seeds * (depth(~borders_of(seeds)) > 2) * inside, inside)
+    from skimage.measure import label
+
+    rest = wider_than(inside & (things == 0), 4 * SNAP)
+    seeds = torch.from_numpy(label(things.where(~rest, things.max() + 1).numpy())).long() * inside
+    is_large = seeds.flatten().bincount() > SMALLEST_BODY * inside.sum()
+    grown = _flooded(edges, seeds * is_large[seeds] * (depth(~borders_of(seeds)) > 2), inside)
     return _merged(grown, edges / LEAST_PARTING, inside, None) * inside
 
 

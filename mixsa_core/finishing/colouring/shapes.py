@@ -21,7 +21,7 @@ from ...pictures.filters import (
 from ...pictures.strokes import BLACK, Marks, inward_of, wider_than
 from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import Path, enclosed, inked, joined, means_under
+from ..vector.paths import Path, enclosed, inked, joined, means_under, values_at
 from .animals import draw_animal, draw_whiskers
 from .calming import calmed, middles_of
 from .details import bridges, candidates, chosen, spaced
@@ -90,10 +90,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     strokes, middle = _strokes(marks.lines, _solids(marks, mm)[1])
     seen = Evidence.of(scene, middle)
     inside = snapped(scene.subject, seen.edges)
-    size, features = size_of(scene.photo), Features(mm, depth(inside))
-    for face in scene.faces:
-        (draw_person if face.is_person else draw_animal)(face, scene.photo, features)
-        draw_whiskers(face, scene.fur, features)
+    size, features = size_of(scene.photo), _faces_drawn(scene, inside, mm)
     bare, skin, heads = (enclosed(p, size) for p in (features.bare, features.skin, features.heads))
     markings = torch.zeros_like(inside)
     if scene.subject is not None:
@@ -126,8 +123,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     lines = _detailed(walls, strokes, bare | ~wanted, unscratched, mm)
     # Outside the subject, a stroke that does not lead from it is grass or a twig.
     lines = _roomy(touching(lines, walls | inside), design, mm)
-    if scene.faces:
-        lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
+    lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
     lines = inked(calmed(middles_of(lines)), 3, size)
     lines = _roomy(lines, design, mm)
     outline = to_outline < 6
@@ -158,6 +154,16 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
     return trace_centerlines(middle, inward_of(drawn)), middle
 
 
+def _faces_drawn(scene: Scene, inside: Tensor, mm: float) -> Features:
+    """But for a creature that the subject lacks, whose eyes would float."""
+    drawn, near = Features(mm, depth(inside)), (depth(~inside) < mm).numpy()
+    for face in scene.faces:
+        if not face.eyes or any(values_at(near, eye.middle) for eye in face.eyes):
+            (draw_person if face.is_person else draw_animal)(face, scene.photo, drawn)
+            draw_whiskers(face, scene.fur, drawn)
+    return drawn
+
+
 def _without_strays(walls: Tensor, inside: Tensor) -> Tensor:
     """A background's shape is a riddle, unless it meets the subject or spans the page."""
     piece = pieces(walls)
@@ -184,7 +190,7 @@ def _detailed(
 
 
 def _anchored(lines: Tensor, walls: Tensor, shortest: float) -> Tensor:
-    """Without the short strokes that neither meet a wall nor close a shape: on fur, scratches."""
+    """Without the short strokes that neither meet a wall nor close a shape: scratches."""
     closing = borders_of(spread(pieces(~lines, neighbours=4), ~lines))
     return touching(lines, walls | closing | _longer_than(lines, shortest))
 

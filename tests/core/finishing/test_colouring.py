@@ -9,6 +9,7 @@ from skimage.morphology import skeletonize
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.evidence import edges_along
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Face, Spot
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
 from comfyui_mixsa.mixsa_core.finishing.colouring.regions import regions_of
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
@@ -88,13 +89,13 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
 
 
-def shapes_of_painting(paint, things=None):
+def shapes_of_painting(paint, things=None, faces=()):
     """Of flat shapes, whose borders the sketch and SAM both have. The dark ones are the subject."""
     grey, none = drawn(paint, (800, 800)), torch.zeros(800, 800)
     borders = dilated(borders_of(grey).float(), 3)
     photo, contours = to_rgb(grey[None]), (2 * blurred(borders, 2)).clamp(max=1)
     things = none.long() if things is None else things
-    scene = Scene(photo, (grey < 0.4).float(), contours, none > 0, none + 1, [], things, none)
+    scene = Scene(photo, (grey < 0.4).float(), contours, none > 0, none + 1, faces, things, none)
     return shapes_of_scene(marks_of(1 - borders), Design(), 800 / 190, scene)
 
 
@@ -121,6 +122,13 @@ def test_two_things_get_a_bold_line_between_them_only_where_the_photo_has_an_edg
     things[100:700, 100:400], things[100:700, 400:700] = 1, 2
     shapes = shapes_of_painting(paint, things)
     assert (shapes.lines & shapes.outline)[150:650, 380:420].any(1).float().mean() == seam
+
+
+def test_a_creature_outside_the_subject_leaves_no_eye_in_the_air():
+    eyes = (Spot(np.array([x, 400.0]), 10 * np.eye(2)) for x in (250, 650))
+    faces = [Face(False, None, [eye], None, None) for eye in eyes]
+    shapes = shapes_of_painting(lambda pen: pen.ellipse((100, 200, 500, 600), 0), faces=faces)
+    assert [round(eye[:, 0].mean(), -1) for eye in shapes.features.black] == [250]
 
 
 def test_a_rim_of_light_joins_the_subject_and_a_collar_as_narrow_stays():
