@@ -25,6 +25,9 @@ FACES = {
         ("eye", 247, 104, 9, 5, 0),
         ("nose", 224, 127, 12, 7, 0),
         ("mouth", 224, 146, 21, 8, 3),
+        ("hair", 222, 45, 52, 24, 0),
+        ("hair", 165, 85, 14, 30, 0),
+        ("hair", 282, 85, 14, 30, 0),
     ],
     "camera": [
         ("person", 228, 162, 22, 33, 15),
@@ -40,7 +43,7 @@ FACES = {
         ("fur", 200, 150, 190, 150, 0),
     ],
 }
-LAYERS = (*PARTS, "fur")
+LAYERS = (*PARTS, "fur", "hair")
 FACELESS = ("coffee", "rocket", "coins", "grass", "gravel", "brick", "clock")
 # Views of each photo, their side in patches, and the width of a face in them, in pixels.
 VIEWS, FACELESS_VIEWS, SIDE, FACE_WIDTHS = 80, 10, 16, (40, 300)

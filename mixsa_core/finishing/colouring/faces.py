@@ -21,7 +21,7 @@ from ...pictures.tensors import size_of
 
 PARTS = ("eye", "nose", "mouth", "person", "animal")
 PROBE = Path(__file__).with_suffix(".safetensors")
-"""A linear map from a patch's meaning to each part, and to fur. `fit-faces` writes it."""
+"""A linear map from a patch's meaning to each part, and to a `Coat`. `fit-faces` writes it."""
 
 MOST_FACES = 40
 # A face gets a second look, at this many patches squared, with this much of its surroundings.
@@ -37,6 +37,14 @@ FURRY = 0.38
 MUZZLE, EYE_BY_MUZZLE = 0.29, 0.14
 # A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
 RIVAL, RIVAL_BY_NOSE = 0.58, 0.5
+
+
+@dataclass(frozen=True)
+class Coat:
+    fur: Tensor
+    """About 0.6 on a cat, 0.25 on a dog or a bird, and less on skin and cloth."""
+    hair: Tensor
+    """How like a person's hair it is: about 0.1 on a poodle, and 0.01 on a beagle."""
 
 
 @dataclass(frozen=True)
@@ -111,9 +119,8 @@ def faces_in(
     return _once_each(faces)
 
 
-def fur_in(photo: Tensor, meanings: Tensor) -> Tensor:
-    """About 0.6 on a cat, 0.25 on a dog or a bird, and less on skin and cloth."""
-    return _probed(photo, meanings)[len(PARTS)]
+def coat_in(photo: Tensor, meanings: Tensor) -> Coat:
+    return Coat(*_probed(photo, meanings)[len(PARTS) :])
 
 
 def _probed(image: Tensor, meanings: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Tufts on a furry animal. With a smooth outline, any of them would be a seal."""
+"""Tufts on a long-haired animal, which with a smooth outline would be a seal."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from ..vector.paths import Path, enclosed, inked, length_of, smoothed, values_at
 from .features import CIRCLE, Features, disc, sampled
 from .scene import Scene
 
-# The least of `fur_in` on a coat.
-FURRY = 0.18
+# A coat's least fur score, and a long coat's least hair score with a tenth of that.
+FURRY, SHAGGY = 0.18, 0.055
 # In millimetres: a lock's length and height, the line that a tuft has to itself, and the
 # narrowest limb that has any.
 LOCK, HEIGHT, STRETCH, LIMB = 10, 4, 58, 28
@@ -52,11 +52,13 @@ class Pelt:
     def of(
         cls, scene: Scene, inside: Tensor, lines: Tensor, drawn: Features, room: float
     ) -> Pelt | None:
-        """A tuft in the coat needs `room` pixels round it. Without a nose there is no pelt."""
+        """A tuft in the coat needs `room` pixels round it. Birds and short coats have none."""
         if not (noses := drawn.noses):
             return None
         mm, size = drawn.mm, (inside.shape[0], inside.shape[1])
-        coat = blurred(spread(scene.fur, drawn.room > 15), 15) > FURRY
+        coat = blurred(spread(scene.coat.fur, drawn.room > 15), 15) > FURRY
+        if not (scene.coat.hair + scene.coat.fur / 10)[coat & inside].mean() > SHAGGY:
+            return None
         coat &= depth(~enclosed(drawn.bare, size)) > 5 * mm
         faces = [f.whole.middle + CIRCLE @ f.whole.axes for f in scene.faces if f.whole]
         face, outline = enclosed(faces, size), depth(~borders_of(inside)) < 6

@@ -16,7 +16,7 @@ from ...pictures.filters import blurred, ramp
 from ...pictures.frames import inside_frame
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
 from ..vector.paths import enclosed
-from .faces import Face, faces_in, fur_in
+from .faces import Coat, Face, coat_in, faces_in
 from .features import disc
 
 # The page is worked out at this many pixels squared, whatever its size in print.
@@ -42,7 +42,7 @@ class Scene:
     faces: list[Face]
     things: Tensor
     """Numbers from 1 what the subject is made of."""
-    fur: Tensor
+    coat: Coat
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class Viewer:
         change = change_of(meanings, size)
         eyes = [enclosed([disc(face.between_eyes, 6)], size) for face in faces if face.eyes]
         things = parts.things(torch.zeros(size) if subject is None else subject, eyes)
-        fur = fur_in(photo, meanings)
-        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces, things, fur)
+        coat = coat_in(photo, meanings)
+        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces, things, coat)
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

@@ -160,7 +160,7 @@ def _faces_drawn(scene: Scene, inside: Tensor, mm: float) -> Features:
     for face in scene.faces:
         if not face.eyes or any(values_at(near, eye.middle) for eye in face.eyes):
             (draw_person if face.is_person else draw_animal)(face, scene.photo, drawn)
-            draw_whiskers(face, scene.fur, drawn)
+            draw_whiskers(face, scene.coat.fur, drawn)
     return drawn
 
 

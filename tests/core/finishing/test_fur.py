@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.finishing.colouring.animals import draw_whiskers
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import flowing, middles_of
-from comfyui_mixsa.mixsa_core.finishing.colouring.faces import faces_in, fur_in
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Coat, coat_in, faces_in
 from comfyui_mixsa.mixsa_core.finishing.colouring.features import Features
 from comfyui_mixsa.mixsa_core.finishing.colouring.fur import Pelt
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import LOOK, Scene
@@ -33,12 +33,17 @@ def body_in_three_shapes(pen):
 
 INSIDE = drawn(lambda pen: pen.ellipse(BODY, 0), SIZE) < 0.5
 LINES = drawn(body_in_three_shapes, SIZE) < 0.5
-FURRY = Scene(*[None] * 5, faces=[], things=None, fur=torch.full(SIZE, 0.3))
+FURRY = Coat(fur=torch.full(SIZE, 0.3), hair=torch.full(SIZE, 0.1))
 
 
-def ink_of(scene):
-    features = Features(MM, depth(INSIDE), noses=[np.array([130.0, 300])])
-    pelt = Pelt.of(scene, INSIDE, LINES, features, 15 * MM)
+def pelt_of(coat, noses=((130.0, 300),)):
+    features = Features(MM, depth(INSIDE), noses=list(np.array(noses)))
+    scene = Scene(*[None] * 5, faces=[], things=None, coat=coat)
+    return Pelt.of(scene, INSIDE, LINES, features, 15 * MM)
+
+
+def ink_of(coat):
+    pelt = pelt_of(coat)
     return inked(pelt.tufted(flowing(middles_of(LINES))), 3, SIZE)
 
 
@@ -64,8 +69,9 @@ def test_a_jacket_stays_smooth():
     assert not added[:, 400:].any()
 
 
-def test_what_has_no_nose_has_no_pelt():
-    assert Pelt.of(FURRY, INSIDE, LINES, Features(MM, depth(INSIDE)), 15 * MM) is None
+def test_a_short_coat_has_no_tufts_nor_has_what_lacks_a_nose():
+    assert pelt_of(replace(FURRY, hair=FURRY.hair / 10)) is None
+    assert pelt_of(FURRY, noses=()) is None
 
 
 @pytest.mark.parametrize(("name", "count"), [("chelsea", 6), ("astronaut", 0)])
@@ -77,7 +83,7 @@ def test_a_cat_has_whiskers_and_a_woman_has_none(weights, name, count):
         Features(2, torch.ones(size_of(photo))),
     )
     (face,) = faces_in(photo, meanings, describer, None)
-    draw_whiskers(face, fur_in(photo, meanings), features)
+    draw_whiskers(face, coat_in(photo, meanings).fur, features)
     assert len(features.strokes) == count
     assert sum(whisker[-1, 0] < face.nose.middle[0] for whisker in features.strokes) == count / 2
 
