@@ -151,7 +151,7 @@ def _draw_lens(
 def _chin(middle: np.ndarray, mouth: np.ndarray, head: _Head) -> Path:
     """Of the ellipses round the face's middle, the arc across which the light changes most."""
     turn = np.linspace(0.45, math.pi - 0.45, round(2 * head.span))[:, None]
-    ranges = (np.linspace(0.75, 1.05, 7), np.linspace(0.5, 0.85, 12), np.linspace(-0.3, 0.3, 7))
+    ranges = (np.linspace(0.75, 1.05, 7), np.linspace(0.5, 0.7, 8), np.linspace(-0.3, 0.3, 7))
     half, drop, aside = (each.reshape(-1, 1, 1) for each in np.meshgrid(*ranges))
     rims = half * np.cos(turn) * head.across + np.sin(turn) * (mouth - middle + drop * head.down)
     middles = middle + aside * (1 - np.sin(turn)) * head.across
