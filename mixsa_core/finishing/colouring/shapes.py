@@ -128,7 +128,8 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     lines = _roomy(lines, design, mm)
     outline = to_outline < 6
     if pelt := Pelt.of(scene, inside, lines | markings, features, design.between(*BARE_COAT) * mm):
-        outline |= ~inside & (depth(~(pelt.free & outline)) < 1.5 * HEIGHT * mm)
+        tufts = ~inside & (depth(~(pelt.free & outline)) < 1.5 * HEIGHT * mm)
+        outline |= tufts & (depth(~lines | outline) > 3)  # A horizon beside them stays thin.
     return Shapes(lines, markings, features, outline, pelt)
 
 
