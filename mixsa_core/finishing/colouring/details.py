@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ...pictures.filters import blurred, depth, peak_within, ramp, thinned
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import Path, joined, means_under, parted, stamp, values_at
+from ..vector.paths import Path, joined, means_under, parted, runs_of, stamp, values_at
 from .calming import wobble_of
 from .evidence import Evidence
 
@@ -64,8 +64,7 @@ def spaced(strokes: list[Path], barred: Tensor, spacing: float, shortest: float)
     """In their order, the stretches of each that are not barred, nor beside an earlier one."""
     taken, kept, overlap = barred.byte().numpy(), [], round(spacing)
     for stroke in strokes:
-        runs = np.flatnonzero(np.diff(values_at(taken, stroke) == 0, prepend=False, append=False))
-        for start, stop in runs.reshape(-1, 2).tolist():
+        for start, stop in runs_of(values_at(taken, stroke) == 0).tolist():
             if stop - start >= shortest:  # It may go on to meet the line that it ends at.
                 kept.append(stroke[max(0, start - overlap) : stop + overlap])
                 stamp(taken, kept[-1:], 2 * overlap + 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,9 +92,7 @@ def faces_in(
     photo: Tensor, meanings: Tensor, describer: Network, subject: Tensor | None
 ) -> list[Face]:
     """Of one image, with the meanings of all of it. Those in the background are left out."""
-
-    def parts_of(image: Tensor, meanings: Tensor) -> Tensor:
-        return _probed(image, meanings)[: len(PARTS)]
+    parts_of = _probe(slice(len(PARTS)))
 
     def look_at(head: Tensor, zoom: float) -> list[Face]:
         first, last = head.nonzero().aminmax(dim=0)
@@ -120,12 +118,18 @@ def faces_in(
 
 
 def coat_in(photo: Tensor, meanings: Tensor) -> Coat:
-    return Coat(*_probed(photo, meanings)[len(PARTS) :])
+    return Coat(*_probe(slice(len(PARTS), None))(photo, meanings))
 
 
-def _probed(image: Tensor, meanings: Tensor) -> Tensor:
-    scores = F.linear(meanings, **safetensors.torch.load_file(PROBE)).movedim(-1, 0)
-    return F.interpolate(scores[None], size_of(image), mode="bicubic")[0]
+def _probe(layers: slice) -> Callable[[Tensor, Tensor], Tensor]:
+    """From an image and its meanings to those layers' maps, at the image's size."""
+    probe = safetensors.torch.load_file(PROBE)
+
+    def maps_of(image: Tensor, meanings: Tensor) -> Tensor:
+        scores = F.linear(meanings, **probe).movedim(-1, 0)[layers]
+        return F.interpolate(scores[None], size_of(image), mode="bicubic")[0]
+
+    return maps_of
 
 
 def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...pictures.filters import blurred, borders_of, depth, spread
 from ...pictures.strokes import wider_than
-from ..vector.paths import Path, enclosed, inked, length_of, smoothed, values_at
+from ..vector.paths import Path, enclosed, inked, length_of, runs_of, smoothed, values_at
 from .features import CIRCLE, Features, disc, sampled
 from .scene import Scene
 
@@ -81,9 +81,8 @@ class Pelt:
 
     def _tufted(self, path: Path, free: Tensor) -> Path:
         along = np.r_[0, np.hypot(*np.diff(path, axis=0).T).cumsum()] / self.mm
-        changes = np.diff(values_at(free.numpy(), path), prepend=False, append=False)
         path = path.copy()
-        for first, last in along[np.flatnonzero(changes).reshape(-1, 2) - (0, 1)]:
+        for first, last in along[runs_of(values_at(free.numpy(), path)) - (0, 1)]:
             tufts = 1 + int((last - first) / STRETCH)
             if (locks := min(MOST_LOCKS, int((last - first) / tufts / LOCK))) < FEWEST_LOCKS:
                 continue

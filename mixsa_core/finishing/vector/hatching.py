@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from .paths import Path
+from .paths import Path, runs_of
 
 # Neighbouring strokes lie this many pens apart, so that together they make black.
 PITCH = 0.9
@@ -71,7 +71,7 @@ def _hatch_one_way(tone: np.ndarray, pen: float, crossing: bool) -> list[Path]:
         on_page = (columns >= 0) & (columns < width)
         along = tone[rows[on_page], columns[on_page]]
         drawn = (along > need) & (along < (BLACKEST_CROSSING if crossing else np.inf))
-        runs = np.flatnonzero(np.diff(drawn, prepend=False, append=False)).reshape(-1, 2)
+        runs = runs_of(drawn)
         if not len(runs):
             continue
         apart = runs[1:, 0] - runs[:-1, 1] > least / 2

@@ -72,6 +72,11 @@ def values_at(values: np.ndarray, points: Path) -> np.ndarray:
     return np.asarray(values[y, x])
 
 
+def runs_of(marked: np.ndarray) -> Indices:
+    """Where each unbroken stretch starts and stops, as [runs, 2]."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
+
+
 def means_under(values: Tensor, points: Path, ends: Indices) -> np.ndarray:
     """Of a map's values, for each of the joined paths."""
     sums = np.r_[0, values_at(values.numpy(), points).cumsum(dtype=float)]
