@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..pictures.filters import blurred, peak_within, ramp, rescaled
+from ..pictures.filters import blurred, outlines_of, peak_within, ramp, rescaled
 from ..pictures.tensors import Size, Window, resize, size_of
 from .detectors import Network
 
@@ -22,6 +23,7 @@ POINTS = 56
 BACKGROUND = 0.1
 # An outline counts as far as this many masks have it.
 WITNESSES = 3
+STEADY = 0.7
 # A thing of its own has this many masks, each with this overlap, as intersection over union.
 AGREEING, SAME_MASK = 6, 0.8
 # Its least share of the subject, and the most of it that may lie outside that, or on another thing.
@@ -57,8 +59,7 @@ class Parts:
         priors = torch.stack([self._seen(each) for each in maps])
         inside = (logits > 0).float()
         on_subject, akin, beside = priors @ inside.T / inside.sum(1).clamp(min=1)
-        # A mask that a small shift of its threshold would change is a guess.
-        say = ramp((logits > 1).sum(1) / (logits > -1).sum(1).clamp(min=1), 0.6, 0.95) ** 2
+        say = ramp(self._steadiness(), 0.6, 0.95) ** 2
         belonging = (akin + 0.15 * ramp(on_subject, 0.02, 0.12)) * ramp(beside, 0, 0.03)
         # What the mask has all of stays, though it is of another kind, as a held camera is.
         belonging = belonging.maximum(ramp(on_subject, 0.55, 0.85))
@@ -92,6 +93,15 @@ class Parts:
             self._placed((numbers == number).float()) for number in numbers.unique() if number
         ]
         return torch.stack([torch.full(self.size, 0.5), *layers]).argmax(0)
+
+    def outlines(self) -> list[np.ndarray]:
+        """Of the masks that it is sure of, with a point in each pixel."""
+        sure = self.logits[self._steadiness() > STEADY].sigmoid()
+        return [max(rings, key=len) for m in sure if (rings := outlines_of(self._placed(m) > 0.5))]
+
+    def _steadiness(self) -> Tensor:
+        """A mask that a small shift of its threshold would change is a guess."""
+        return (self.logits > 1).sum((1, 2)) / (self.logits > -1).sum((1, 2)).clamp(min=1)
 
     def _seen(self, values: Tensor) -> Tensor:
         """A map of the photo as a flat one of the masks' pixels."""

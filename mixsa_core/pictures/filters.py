@@ -173,6 +173,19 @@ def borders_of(regions: Tensor) -> Tensor:
     return borders
 
 
+def outlines_of(marked: Tensor) -> list[np.ndarray]:
+    """Of each part and each hole, as the x and y of every pixel along it."""
+    cv2 = opencv()
+    rings, _ = cv2.findContours(_array(marked.byte()), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    return [ring[:, 0] + 0.5 for ring in rings]
+
+
+def lab_of(rgb: Tensor) -> Tensor:
+    """One picture's lightness from 0 to 1, and its two axes of colour, as [3, height, width]."""
+    cv2 = opencv()
+    return torch.from_numpy(cv2.cvtColor(_array(rgb), cv2.COLOR_RGB2Lab)).movedim(-1, 0) / 100
+
+
 def thinned(marked: Tensor) -> Tensor:
     from skimage.morphology import skeletonize
 

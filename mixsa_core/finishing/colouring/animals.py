@@ -18,6 +18,8 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 IRIS, BLACK_EYE, BLACK_NOSE = 3.5, 7, 16
 # In log brightness: a nose that can be made out, a black one, and a pale iris against its pupil.
 VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
+# The least disc that is tried is only a nostril, unless it is darker than this.
+NOSTRIL = 0.35
 # The fur score round the nose. Dogs and foxes have less.
 CAT = 0.62
 # Between eyes that are closer, whiskers would be a blot.
@@ -72,10 +74,16 @@ def _draw_nose(face: Face, nose: Spot, light: Tensor, drawn: Features) -> None:
     if face.across is not None:
         sizes = sizes.clip(max=0.3 * math.hypot(*face.across))
     middle, radius, darkness = darkest_disc(light, nose.middle, nose.axes, sizes)
-    if darkness < VISIBLE:
+    is_hidden = darkness < VISIBLE or (radius == sizes[0] and darkness < NOSTRIL)
+    if is_hidden and face.across is not None:  # Black on black, and the face needs one.
+        x, y = face.across / math.hypot(*face.across)
+        middle, radius, darkness = nose.middle, float(sizes[2]), DARK
+        shape = middle + radius * CIRCLE * (1.15, 0.85) @ np.array([[x, y], [-y, x]])
+    elif darkness < VISIBLE:
         return
-    shape = _dark_shape(Spot(middle, radius * np.eye(2)), light)
-    is_black = darkness > DARK and radius < BLACK_NOSE * drawn.mm
+    else:
+        shape = _dark_shape(Spot(middle, radius * np.eye(2)), light)
+    is_black = darkness >= DARK and radius < BLACK_NOSE * drawn.mm
     (drawn.black if is_black else drawn.outlined).append(shape)
     drawn.bare.append(disc(middle, 1.4 * radius))
     drawn.noses.append(middle)
@@ -92,7 +100,8 @@ def _draw_muzzle(nose: Path, across: np.ndarray, down: np.ndarray, drawn: Featur
     top, turn = nose[(nose @ down).argmax()], np.linspace(0, 0.8 * math.pi, 16)[:, None]
     for side in (across, -across):
         curl = top + 0.14 * side * (1 - np.cos(turn)) + down * (0.05 + 0.11 * np.sin(turn))
-        drawn.strokes.append(np.concatenate([[top], curl]))
+        if sampled(drawn.room, curl).min() > 0:
+            drawn.strokes.append(np.concatenate([[top], curl]))
     drawn.bare.append(disc(top + 0.1 * down, 0.25 * span))
 
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...pictures.filters import thinned
 from ..vector.centerline import trace_centerlines
-from ..vector.paths import Path, joined, moved, parted, smoothed
+from ..vector.paths import Path, joined, parted, smoothed
 
-BLEED = 6
 # Passes of smoothing: for the pixel grid, for fur and leaves, and for what is nearly straight.
 GRID, RAGGED, STRAIGHT = 30, 200, 500
 # Pixels along a path that count as nearby.
@@ -34,9 +32,8 @@ def wobble_of(paths: list[Path]) -> np.ndarray:
 
 
 def middles_of(lines: Tensor) -> list[Path]:
-    """With a point in each pixel. They go on a little past the edge, and so surely reach it."""
-    wide = F.pad(lines[None].float(), (BLEED,) * 4, mode="replicate")[0] > 0
-    return moved(trace_centerlines(thinned(wide), torch.ones(wide.shape)), 1, -BLEED)
+    """With a point in each pixel."""
+    return trace_centerlines(thinned(lines), torch.ones(lines.shape))
 
 
 def flowing(paths: list[Path]) -> list[Path]:

@@ -23,14 +23,14 @@ HEADING, CLEAR, TURNS = 8, 4, (0, -0.3, 0.3, -0.6, 0.6)
 
 
 def candidates(
-    strokes: list[Path], middle: Tensor, seen: Evidence, wanted: Tensor
+    strokes: list[Path], middle: Tensor, seen: Evidence, wanted: Tensor, inside: Tensor
 ) -> tuple[list[Path], np.ndarray]:
     """The sketch's strokes and the parts' open contours, and the worth of each, about 0 to 1."""
     contours = seen.contours
     crest = (contours > FAINTEST) & (blurred(contours, 1.5) > blurred(contours, 5) + 0.025)
     crests = trace_centerlines(thinned(crest), depth(crest))
     # A faint contour where the photo shows nothing is the seam of two of the network's windows.
-    backed = contours * wanted * (0.6 + 0.9 * seen.clear)
+    backed = contours * (wanted & inside) * (0.6 + 0.9 * seen.clear)
     worths = (_worth_of(strokes, middle, seen, wanted), means_under(backed, *joined(crests)))
     lengths = np.array([min(len(each) / LONG, 1) for each in strokes + crests])
     return strokes + crests, np.concatenate(worths) * lengths

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, closed, depth, median, opencv, peak_within, ramp, steepness
+from ...pictures.filters import blurred, closed, depth, lab_of, median, peak_within, ramp, steepness
 from ...pictures.tensors import to_grey
 from .scene import Scene
 
@@ -58,10 +58,9 @@ def edges_along(drawn: Tensor) -> Tensor:
 
 def _flat_colours(photo: Tensor, subject: Tensor | None) -> Tensor:
     """One image without its texture, as [3, height, width] in which distance is difference."""
-    cv2 = opencv()
-    lab = torch.from_numpy(cv2.cvtColor(photo[0].contiguous().numpy(), cv2.COLOR_RGB2Lab))
+    lightness, *tints = lab_of(photo[0])
     # Light and shade change a surface's lightness, and hardly its hue.
-    channels = (lab[..., 0] / 100, lab[..., 1] / 160 + 0.5, lab[..., 2] / 160 + 0.5)
+    channels = (lightness, *(tint / 1.6 + 0.5 for tint in tints))
     # A black dog has as much to show as a spotted one.
     own = torch.ones_like(channels[0]) if subject is None else subject
     darkest, lightest = channels[0][own > 0.5].quantile(torch.tensor([0.1, 0.9]))

@@ -30,7 +30,7 @@ CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
 SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
-SURE_ANIMAL = 0.48
+SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.32
 # Birds and fish score less, and have no jaw to draw.
 FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
@@ -57,6 +57,9 @@ class Spot:
     @property
     def radius(self) -> float:
         return math.sqrt(abs(np.linalg.det(self.axes)))
+
+    def overlaps(self, other: Spot) -> bool:
+        return math.dist(self.middle, other.middle) < self.radius + other.radius
 
 
 @dataclass(frozen=True)
@@ -175,13 +178,17 @@ def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
     if not eyes and nose.max() > MUZZLE:
         eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
+    elif not eyes and animal.max() > FURRY:
+        eyes = _spots(eye, EYE_IN_A_HEAD, 0.68, corner)[:1]
     if not (is_person or eyes):
         return None
     wholes = _spots(person, 0, 0.65, corner) if is_person else _spots(animal, FURRY, 0.45, corner)
     least = FAINT_PART if is_person else SURE_PART
-    noses, mouths = (_spots(part, least, 0.75, corner)[:1] for part in (nose, mouth))
-    # In profile, a wet nose passes for the other eye.
+    noses = _spots(nose, FAINT_PART if len(eyes) > 1 else least, 0.75, corner)[:1]
+    mouths = _spots(mouth, least, 0.75, corner)[:1]
+    # In profile, a wet nose passes for the other eye. So does a throat.
     eyes[1:] = [e for e in eyes[1:] if all(math.dist(e.middle, n.middle) > n.radius for n in noses)]
+    eyes = [eye for eye in eyes if is_person or not any(map(eye.overlaps, mouths))] or eyes
     whole, snout, lips = (next(iter(spots), None) for spots in (wholes, noses, mouths))
     return Face(is_person, whole, eyes[:2], snout, lips)
 
@@ -196,8 +203,7 @@ def _once_each(faces: list[Face]) -> list[Face]:
 
 
 def _shares_an_eye(one: Face, other: Face) -> bool:
-    pairs = itertools.product(one.eyes, other.eyes)
-    return any(math.dist(a.middle, b.middle) < a.radius + b.radius for a, b in pairs)
+    return any(a.overlaps(b) for a, b in itertools.product(one.eyes, other.eyes))
 
 
 def _spots(

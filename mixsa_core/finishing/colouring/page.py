@@ -46,13 +46,14 @@ def sheet_of(picture: Size, design: Design) -> Sheet:
 
 def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tensor:
     dots_per_mm, (height, width) = design.dpi / MM_PER_INCH, shapes.lines.shape
-    paths = flowing(middles_of(shapes.lines))
+    paths, fittings = flowing(middles_of(shapes.lines)), list(shapes.fittings)
     if shapes.pelt:
         paths = shapes.pelt.tufted(paths)
     if framed:  # It closes the shapes that the picture's edge cuts.
         frame = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float) * (width, height)
         sliver = (design.line_mm + PINHOLE_MM) / sheet.scale
         paths = [*_within(paths, (width, height), sliver), frame]
+        fittings = _within(fittings, (width, height), sliver)
     zoom, dots = sheet.scale * dots_per_mm, sheet.dots(design.dpi)
     corner = sheet.corner * dots_per_mm
     placed = partial(moved, scale=zoom, corner=corner)
@@ -62,6 +63,8 @@ def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tens
     if shapes.outline is not None:
         outline = spaced(paths, ~shapes.outline, 0, SHORTEST_BOLD)
         ink |= inked(placed(outline), round(BOLD * pen), dots)
+    if fittings:
+        ink = ink & ~enclosed(placed(fittings), dots) | inked(placed(fittings), pen, dots)
     ink = without_slivers(ink, PINHOLE_MM * dots_per_mm)
     if shapes.solids.any():
         solid = rescaled(blurred(shapes.solids.float(), 0.7), scaled((height, width), zoom)) > 0.5
@@ -77,7 +80,9 @@ def _printed(shapes: Shapes, sheet: Sheet, design: Design, framed: bool) -> Tens
 
 
 def _within(paths: list[Path], far_corner: tuple[int, int], near: float = 0) -> list[Path]:
-    """What lies past the frame, or so near it, is laid on it."""
+    """What lies past the frame, or so near it, is laid on it. What is nearly so is drawn closer."""
     points, ends = joined(paths)
-    points = np.where(points > np.subtract(far_corner, near), far_corner, points)
-    return parted(points * (points > near), ends)
+    for axis, far in enumerate(far_corner):
+        free = (min(3 * near, far / 2), max(far - 3 * near, far / 2))
+        points[:, axis] = np.interp(points[:, axis], (near, *free, far - near), (0, *free, far))
+    return parted(points, ends)

@@ -31,6 +31,10 @@ SNAP, LEAST_SUPPORT = 10, 0.45
 THIN_MM, SHORTEST_THIN_MM = 4, 6
 # A piece of the subject with less than this share of the largest is left out.
 CRUMB = 0.06
+# Pixels by which a mask stops short of the frame that cuts its subject.
+RIM = 5
+# A web's strongest edge, its most share of the subject, and its least opening against its size.
+CALM, LARGEST_WEB, OPEN = 0.22, 0.06, 0.45
 # A body's least share of the subject, and the least strength of the border between two.
 SMALLEST_BODY, LEAST_PARTING = 0.05, 0.5
 # A rind's inner border against its outer one: an ear has less, and a collar more.
@@ -47,18 +51,30 @@ def snapped(subject: Tensor | None, edges: Tensor) -> Tensor:
         return torch.ones_like(edges, dtype=torch.bool)
     marked = blurred(subject, 3) > 0.5
     inner, outer = depth(marked) > SNAP, depth(~marked) > SNAP
-    seeds = (inner | thinned(marked)) * 1 + outer * 2
     if not (marked.any() and outer.any()):
         return torch.ones_like(marked)
+    outer[[0, -1]], outer[:, [0, -1]] = ~marked[[0, -1]], ~marked[:, [0, -1]]
+    webs = _webs(marked, outer, edges)
+    seeds = ((inner | thinned(marked)) & (depth(~webs) > 5)) * 1 + (outer | webs) * 2
     inside = torch.from_numpy(watershed(edges.numpy(), seeds.numpy())) == 1
-    # A gap between the subject and the frame would be a sliver.
-    inside = F.pad(inside[None, SNAP:-SNAP, SNAP:-SNAP].float(), (SNAP,) * 4, mode="replicate")[0]
+    inside = F.pad(inside[None, RIM:-RIM, RIM:-RIM].float(), (RIM,) * 4, mode="replicate")[0]
     inside = blurred(inside, 2) > 0.45
     piece = pieces(inside)
     areas = piece[inside].bincount(minlength=2)
     inside &= (areas > CRUMB * areas.max())[piece]
     followed = peak_within(edges, 2)[borders_of(inside)].mean() > LEAST_SUPPORT
     return inside if followed else torch.ones_like(marked)
+
+
+def _webs(marked: Tensor, outer: Tensor, edges: Tensor) -> Tensor:
+    """What a mask spans between two legs: small, and with no edge between it and the outside."""
+    calm = wider_than(blurred(edges, 1.5) < CALM, 5)
+    opening = borders_of(marked) & touching(calm & ~marked, outer)
+    piece = pieces(calm & marked)
+    areas = piece.flatten().bincount()
+    open_along = piece[peak_within(opening, 1)].bincount(minlength=len(areas))
+    is_web = (areas < LARGEST_WEB * marked.sum()) & (open_along > OPEN * areas.sqrt())
+    return is_web[piece] & (piece > 0)
 
 
 def bodies_of(things: Tensor, inside: Tensor, edges: Tensor) -> Tensor:

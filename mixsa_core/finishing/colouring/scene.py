@@ -15,7 +15,7 @@ from ...lines.parts import Parts
 from ...pictures.filters import blurred, ramp
 from ...pictures.frames import inside_frame
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
-from ..vector.paths import enclosed
+from ..vector.paths import Path, enclosed
 from .faces import Coat, Face, coat_in, faces_in
 from .features import disc
 
@@ -43,6 +43,8 @@ class Scene:
     things: Tensor
     """Numbers from 1 what the subject is made of."""
     coat: Coat
+    parts: list[Path]
+    """The outlines of some."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,8 @@ class Viewer:
         change = change_of(meanings, size)
         eyes = [enclosed([disc(face.between_eyes, 6)], size) for face in faces if face.eyes]
         things = parts.things(torch.zeros(size) if subject is None else subject, eyes)
-        coat = coat_in(photo, meanings)
-        return Scene(photo, subject, parts.contours(), kin > 0.55, change, faces, things, coat)
+        coat, contours, akin = coat_in(photo, meanings), parts.contours(), kin > 0.55
+        return Scene(photo, subject, contours, akin, change, faces, things, coat, parts.outlines())
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

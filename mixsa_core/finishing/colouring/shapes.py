@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -28,6 +29,7 @@ from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
 from .features import Features
 from .fur import HEIGHT, Pelt
+from .machines import Machinery, lifeless
 from .markings import markings_of
 from .people import draw_person
 from .regions import bodies_of, regions_of, snapped, thin_parts
@@ -44,6 +46,8 @@ STROKE, ALLOWANCE = (0.33, 0.07), (2.5, 22)
 SCRATCH = (10, 3.5)
 # One that touches nothing must be this many times as long.
 ADRIFT = 3.5
+# The least room in a wheel, a window or a key, in mm.
+FITTING = (3.7, 1.2)
 # The bare fur round a tuft, in mm.
 BARE_COAT = (25, 9)
 
@@ -71,6 +75,7 @@ class Shapes:
     outline: Tensor | None = None
     """Where lines are the subject's own border, and bolder."""
     pelt: Pelt | None = None
+    fittings: Sequence[Path] = ()
 
 
 def shapes_of_drawing(marks: Marks, design: Design, mm: float) -> Shapes:
@@ -97,24 +102,29 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
         markings = markings_of(scene, inside & ~(bare | heads), mm)
     # What is inked as a marking is not outlined as well.
     marked = blurred(markings.float(), 12) > 0.08
-    edges = seen.edges.where(~marked, 0.8 * scene.contours) * ~bare
+    bodies = bodies_of(scene.things, inside, seen.edges * ~bare)
+    to_outline = depth(~borders_of(bodies))
+    thing, smallest = lifeless(scene, bodies) & ~marked, design.between(*FITTING) + design.line_mm
+    machinery = Machinery.of(scene, thing, to_outline * inside, mm, smallest * mm)
+    edges = machinery.sharpened(seen.edges.where(~marked, 0.8 * scene.contours) * ~bare)
+    bare |= machinery.bare
 
     # A background stays simple, so that the subject stands out, and a face is not cut up.
     least = design.between(*BORDER) * (1.25 - 0.4 * seen.parting) * (1 + 1.4 * skin - 0.4 * heads)
     least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
-    bodies = bodies_of(scene.things, inside, seen.edges * ~bare)
     regions = regions_of(edges, bodies, least, seen.colours, crayon)
-    walls = _with_features(_without_strays(borders_of(regions), inside), features)
+    walls = _without_strays(borders_of(regions), inside)
+    walls = machinery.laid_on(_with_features(walls, features))
     if scene.subject is not None:
         walls |= thin_parts(scene.subject > 0.5, inside, seen.sketched, mm)
 
     # A patch on the subject's border is akin to it too, so only what reaches farther out counts.
     far_out = scene.akin & (depth(~inside) > SIDE / LOOK)
     wanted = inside | (scene.akin & (depth(~far_out) <= SIDE / LOOK))
-    strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked)
-    to_outline = depth(~borders_of(bodies))
+    strokes, worth = candidates(strokes, middle, seen, wanted & ~skin & ~marked, inside)
     worth *= means_under(depth(~walls).minimum(to_outline / RIM_MM), *joined(strokes)) > mm
+    worth *= 1 - 0.6 * means_under(machinery.doubt, *joined(strokes))
     # A face says what a thing is. Without one, it takes its wheels and windows.
     worth *= (1 if scene.faces else 1.25) / design.between(*STROKE)
     drawn = float((walls & (features.room > 3)).sum()) / 2.5
@@ -130,7 +140,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     if pelt := Pelt.of(scene, inside, lines | markings, features, design.between(*BARE_COAT) * mm):
         tufts = ~inside & (depth(~(pelt.free & outline)) < 1.5 * HEIGHT * mm)
         outline |= tufts & (depth(~lines | outline) > 3)  # A horizon beside them stays thin.
-    return Shapes(lines, markings, features, outline, pelt)
+    return Shapes(lines, markings, features, outline, pelt, machinery.fittings)
 
 
 def without_slivers(lines: Tensor, narrowest: float) -> Tensor:

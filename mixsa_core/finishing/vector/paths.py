@@ -68,7 +68,7 @@ def simplified(paths: Sequence[Path], tolerance: float) -> list[Path]:
 
 def values_at(values: np.ndarray, points: Path) -> np.ndarray:
     """Of a map, in each point's pixel or the nearest one on it."""
-    x, y = np.moveaxis(points.astype(int).clip(0, np.array(values.shape[::-1]) - 1), -1, 0)
+    x, y = np.moveaxis(points.astype(int).clip(0, np.array(values.shape[1::-1]) - 1), -1, 0)
     return np.asarray(values[y, x])
 
 

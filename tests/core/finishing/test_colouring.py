@@ -1,5 +1,7 @@
 """Colouring pages."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -11,12 +13,19 @@ from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.evidence import edges_along
 from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Coat, Face, Spot
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
-from comfyui_mixsa.mixsa_core.finishing.colouring.regions import regions_of
+from comfyui_mixsa.mixsa_core.finishing.colouring.regions import regions_of, snapped
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
-from comfyui_mixsa.mixsa_core.pictures.filters import blurred, borders_of, dilated, opened, rescaled
+from comfyui_mixsa.mixsa_core.pictures.filters import (
+    blurred,
+    borders_of,
+    depth,
+    dilated,
+    opened,
+    rescaled,
+)
 from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
 from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 from comfyui_mixsa.tests.core.drawing import instant, network
@@ -83,7 +92,7 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     nowhere = torch.zeros(800, 800, dtype=torch.bool)
     akin = (torch.arange(800) > 500)[:, None] | nowhere
     contours = blurred(borders_of(opened(mask, 9) > 0.5).float(), 3) * 3.5
-    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [], nowhere.long(), None)
+    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [], nowhere.long(), None, [])
     ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
     assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
@@ -96,7 +105,7 @@ def shapes_of_painting(paint, things=None, faces=()):
     photo, contours = to_rgb(grey[None]), (2 * blurred(borders, 2)).clamp(max=1)
     things = none.long() if things is None else things
     subject, coat = (grey < 0.4).float(), Coat(none, none)
-    scene = Scene(photo, subject, contours, none > 0, none + 1, faces, things, coat)
+    scene = Scene(photo, subject, contours, none > 0, none + 1, faces, things, coat, [])
     return shapes_of_scene(marks_of(1 - borders), Design(), 800 / 190, scene)
 
 
@@ -130,6 +139,29 @@ def test_a_creature_outside_the_subject_leaves_no_eye_in_the_air():
     faces = [Face(False, None, [eye], None, None) for eye in eyes]
     shapes = shapes_of_painting(lambda pen: pen.ellipse((100, 200, 500, 600), 0), faces=faces)
     assert [round(eye[:, 0].mean(), -1) for eye in shapes.features.black] == [250]
+
+
+def test_a_web_that_the_mask_spans_between_two_legs_is_cut_away():
+    def creature(pen, web=False):
+        pen.ellipse((100, 100, 500, 400), 0)
+        for x in (230, 310):
+            pen.rectangle((x, 380, x + 30, 520), 0)
+        pen.rectangle((260, 380, 310, 500 if web else 381), 0)
+
+    true, rough = (drawn(partial(creature, web=web), (600, 600)) < 0.5 for web in (False, True))
+    inside = snapped(rough.float(), edges_along(borders_of(true)))
+    assert not inside[410:, 266:304].any()
+    assert inside[depth(true) > 3].all()
+
+
+@pytest.mark.parametrize("top", [-40, 0, 12])
+def test_a_ball_by_the_frame_is_closed_and_grows_no_neck(top):
+    ball = drawn(lambda pen: pen.ellipse((200, top, 600, top + 400), 0), (800, 800)) < 0.5
+    short = ball & (torch.arange(800) > 3)[:, None]
+    inside = snapped(short.float(), edges_along(borders_of(ball)))
+    assert inside[0].any() == (top < 12)
+    assert inside[:8].sum(1).max() <= ball[9].sum()
+    assert (inside != ball).sum() < 0.02 * ball.sum()
 
 
 def test_a_rim_of_light_joins_the_subject_and_a_collar_as_narrow_stays():

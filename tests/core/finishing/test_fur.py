@@ -38,7 +38,7 @@ FURRY = Coat(fur=torch.full(SIZE, 0.3), hair=torch.full(SIZE, 0.1))
 
 def pelt_of(coat, noses=((130.0, 300),)):
     features = Features(MM, depth(INSIDE), noses=list(np.array(noses)))
-    scene = Scene(*[None] * 5, faces=[], things=None, coat=coat)
+    scene = Scene(*[None] * 5, faces=[], things=None, coat=coat, parts=[])
     return Pelt.of(scene, INSIDE, LINES, features, 15 * MM)
 
 
