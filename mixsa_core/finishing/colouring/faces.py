@@ -30,7 +30,7 @@ CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
 SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
-SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.32
+SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.28
 # Birds and fish score less, and have no jaw to draw.
 FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
@@ -178,7 +178,7 @@ def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
     if not eyes and nose.max() > MUZZLE:
         eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
-    elif not eyes and animal.max() > FURRY:
+    if not eyes and animal.max() > FURRY:
         eyes = _spots(eye, EYE_IN_A_HEAD, 0.68, corner)[:1]
     if not (is_person or eyes):
         return None

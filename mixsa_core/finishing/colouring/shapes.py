@@ -166,12 +166,13 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
 
 
 def _faces_drawn(scene: Scene, inside: Tensor, mm: float) -> Features:
-    """But for a creature that the subject lacks, whose eyes would float."""
+    """But for eyes outside the subject, which would float."""
     drawn, near = Features(mm, depth(inside)), (depth(~inside) < mm).numpy()
     for face in scene.faces:
-        if not face.eyes or any(values_at(near, eye.middle) for eye in face.eyes):
-            (draw_person if face.is_person else draw_animal)(face, scene.photo, drawn)
-            draw_whiskers(face, scene.coat.fur, drawn)
+        seen = replace(face, eyes=[eye for eye in face.eyes if values_at(near, eye.middle)])
+        if seen.eyes or not face.eyes:
+            (draw_person if face.is_person else draw_animal)(seen, scene.photo, drawn)
+            draw_whiskers(seen, scene.coat.fur, drawn)
     return drawn
 
 

@@ -134,9 +134,10 @@ def test_two_things_get_a_bold_line_between_them_only_where_the_photo_has_an_edg
     assert (shapes.lines & shapes.outline)[150:650, 380:420].any(1).float().mean() == seam
 
 
-def test_a_creature_outside_the_subject_leaves_no_eye_in_the_air():
-    eyes = (Spot(np.array([x, 400.0]), 10 * np.eye(2)) for x in (250, 650))
-    faces = [Face(False, None, [eye], None, None) for eye in eyes]
+@pytest.mark.parametrize("creatures", [1, 2])
+def test_no_eye_is_left_in_the_air(creatures):
+    eyes = [Spot(np.array([x, 400.0]), 10 * np.eye(2)) for x in (250, 650)]
+    faces = [Face(False, None, eyes[n::creatures], None, None) for n in range(creatures)]
     shapes = shapes_of_painting(lambda pen: pen.ellipse((100, 200, 500, 600), 0), faces=faces)
     assert [round(eye[:, 0].mean(), -1) for eye in shapes.features.black] == [250]
 
