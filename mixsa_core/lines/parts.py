@@ -23,6 +23,7 @@ POINTS = 56
 BACKGROUND = 0.1
 # An outline counts as far as this many masks have it.
 WITNESSES = 3
+# The least steadiness of a mask whose outline is worth fitting a shape to.
 STEADY = 0.7
 # A thing of its own has this many masks, each with this overlap, as intersection over union.
 AGREEING, SAME_MASK = 6, 0.8

@@ -239,6 +239,16 @@ def test_the_finest_line_still_meets_a_bend_that_smoothing_has_moved():
     assert ndimage.label(page == 1)[1] == 3
 
 
+@pytest.mark.parametrize("width", [2, 9])
+def test_the_finest_line_on_the_largest_sheet_meets_the_frame_at_any_angle(width):
+    def rays(pen):
+        for end in ((-200, -20), (150, -90), (520, -60), (500, 260), (250, 400), (-90, 330)):
+            pen.line([(200, 150), end], 0, width)
+
+    page = colouring_page(drawn(rays, (400, 300)), Design("A3", dpi=150, line_mm=0.1))
+    assert ndimage.label(page == 1)[1] == 7
+
+
 def test_a_traced_line_loses_its_tremor_and_keeps_its_corner():
     x = np.arange(300.0)
     shaky = np.stack([x, 50 + 1.5 * np.sin(x / 7)], 1)
