@@ -30,8 +30,8 @@ UNIFORM = 0.8
 STEP, REACH = 5, 16
 # In pixels: the largest half length in a row, and the farthest look.
 LARGEST_IN_A_ROW, FARTHEST = 50, 250
-# More than the most are a cloth's pattern.
-FEWEST_IN_ROWS, MOST_IN_ROWS = 4, 70
+# More fittings than the most are a cloth's pattern.
+FEWEST_IN_ROWS, MOST = 4, 80
 # A tyre's most lightness and colour, and a hub's share of its wheel.
 TYRE, GREY, HUB = 0.3, 0.12, 0.5
 
@@ -53,10 +53,12 @@ def fittings_in(
         return [each for each in seen if each.contrast > FAINT]
 
     kinds = (along(iter(parts), True), along(_level_lines(channels, thing), False))
-    models = [model for kind in kinds for model in _apart(kind, on_it)]
+    models = [model for kind in kinds for model in _apart(kind, on_it)[:MOST]]
     rows = _apart([each for model in models for each in _row_of(model, colours, on_it)], on_it)
     alone = [each for kind in kinds for each in kind if _stands_alone(each, narrowest)]
-    found = _apart(rows * (len(rows) <= MOST_IN_ROWS) + alone, on_it)
+    found = _apart(rows + alone, on_it)
+    if len(found) > MOST or any(each.row > MOST for each in found):
+        found = [each for each in found if each.is_part and each.row == 1]
     wheels = [f for f in found if f.width > LARGE * narrowest and _is_wheel(f, colours, on_it)]
     # Shade hides most hubs, and without one a wheel is a ball.
     bare = [
@@ -116,7 +118,7 @@ def _row_of(model: Fitting, colours: np.ndarray, thing: np.ndarray) -> list[Fitt
 
 
 def _lookalikes(model: Fitting, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middle of each, and its correlation with the model."""
+    """The middle of each of the nearest, and its correlation with the model."""
     cv2, extent = opencv(), np.abs(model.rim).max(0)
     half, reach = (1.2 * extent + 3).astype(int), min(round(REACH * extent.max()), FARTHEST)
     around, own = (
@@ -127,7 +129,9 @@ def _lookalikes(model: Fitting, light: np.ndarray) -> tuple[np.ndarray, np.ndarr
     peaks = (likeness == peak_within(likeness, round(0.6 * model.width))) & (likeness > LOOKALIKE)
     # A piece of a stripe is like itself wherever it slides along that.
     peaks &= bool(values_at(likeness.numpy(), reach + 0.5 + model.rim).max() < SLIDING)
-    return model.middle + peaks.nonzero().flip(1).numpy() - reach, likeness[peaks].numpy()
+    shifts = peaks.nonzero().flip(1).numpy() - reach
+    nearest = np.hypot(*shifts.T).argsort()[: MOST + 1]
+    return model.middle + shifts[nearest], likeness[peaks].numpy()[nearest]
 
 
 def _is_wheel(each: Fitting, colours: np.ndarray, thing: np.ndarray) -> bool:

@@ -58,6 +58,13 @@ def test_real_coins_are_found_and_grass_gravel_and_fur_have_no_rows():
         assert all(each.row == 1 for each in found_in(samples.photo(name)))
 
 
+@pytest.mark.parametrize("side", [20, 50])
+def test_a_checked_cloth_has_no_fittings(side):
+    squares = torch.arange(18 * side) // side
+    cloth = to_rgb(((squares[:, None] + squares) % 2).float()[None])
+    assert not fittings_in(cloth, [], cloth[0, ..., 0] >= 0, 11, has_wheels=False)
+
+
 def van(pen):
     pen.rectangle((80, 150, 720, 600), 170)
     pen.rectangle((110, 500, 690, 515), 90)
