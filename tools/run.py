@@ -12,6 +12,7 @@ sys.path[0] = str(Path(__file__).resolve().parent.parent)
 
 from tools.harness.environment import ROOT, prepare  # noqa: E402
 
+LONGEST_WAIT = 24 * 60 * 60
 COMMANDS = {
     "demo": ("tools.demo", "sketch a photo through a real ComfyUI server"),
     "test": ("pytest", "run the tests; further arguments go to pytest"),
@@ -41,6 +42,9 @@ def main() -> int:
     lists = ["requirements.txt"] + ["requirements-dev.txt"] * (command != "demo")
     python = prepare(*(ROOT / "tools" / "harness" / name for name in lists))
     module, environment = [COMMANDS[command][0]], {**os.environ, "PYTHONPATH": str(ROOT)}
+    # Hub mirrors advise a wait of decades, which overflows the timer of the hub's HTTP client.
+    if int(environment.get("HF_HUB_ETAG_TIMEOUT", 0)) > LONGEST_WAIT:
+        environment["HF_HUB_ETAG_TIMEOUT"] = str(LONGEST_WAIT)
     if command == "test":
         # The miniature is too small to keep two threads busy, so two processes take one each.
         module += ["--numprocesses=2", "--dist=loadfile"]
