@@ -42,7 +42,7 @@ def main() -> int:
     lists = ["requirements.txt"] + ["requirements-dev.txt"] * (command != "demo")
     python = prepare(*(ROOT / "tools" / "harness" / name for name in lists))
     module, environment = [COMMANDS[command][0]], {**os.environ, "PYTHONPATH": str(ROOT)}
-    # Hub mirrors advise a wait of decades, which overflows the timer of the hub's HTTP client.
+    # A wait of decades, set for a slow mirror, overflows the timer of the hub's HTTP client.
     if int(environment.get("HF_HUB_ETAG_TIMEOUT", 0)) > LONGEST_WAIT:
         environment["HF_HUB_ETAG_TIMEOUT"] = str(LONGEST_WAIT)
     if command == "test":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +43,7 @@ def fittings_in(
     channels = [blurred(channel, 1.3) for channel in lab_of(photo[0])]
     colours, on_it = torch.stack(channels, -1).numpy(), thing.numpy()
 
-    def along(outlines: Iterator[Path], is_part: bool) -> list[Fitting]:
+    def along(outlines: Iterable[Path], is_part: bool) -> list[Fitting]:
         fitted = (
             Fitting.along(outline, narrowest)
             for outline in outlines
@@ -52,19 +52,21 @@ def fittings_in(
         seen = (replace(f, is_part=is_part, contrast=f.contrast_in(colours)) for f in fitted if f)
         return [each for each in seen if each.contrast > FAINT]
 
-    kinds = (along(iter(parts), True), along(_level_lines(channels, thing), False))
+    kinds = (along(parts, True), along(_level_lines(channels, thing), False))
     models = [model for kind in kinds for model in _apart(kind, on_it)[:MOST]]
     rows = _apart([each for model in models for each in _row_of(model, colours, on_it)], on_it)
     alone = [each for kind in kinds for each in kind if _stands_alone(each, narrowest)]
     found = _apart(rows + alone, on_it)
     if len(found) > MOST or any(each.row > MOST for each in found):
         found = [each for each in found if each.is_part and each.row == 1]
+    if not has_wheels:
+        return found
     wheels = [f for f in found if f.width > LARGE * narrowest and _is_wheel(f, colours, on_it)]
     # Shade hides most hubs, and without one a wheel is a ball.
     bare = [
         w for w in wheels if sum(math.dist(f.middle, w.middle) < w.width / 2 for f in found) < 2
     ]
-    return found + [replace(w, rim=HUB * w.rim, width=HUB * w.width) for w in bare if has_wheels]
+    return found + [replace(w, rim=HUB * w.rim, width=HUB * w.width) for w in bare]
 
 
 def _level_lines(channels: list[Tensor], thing: Tensor) -> Iterator[Path]:

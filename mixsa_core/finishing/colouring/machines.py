@@ -71,14 +71,15 @@ class Machinery:
                 continue
             plain += [each.outline(BERTH * mm)] * is_plain
         rims = inked(shared, 1, size)
+        by_rims = depth(~rims) < BERTH * mm
         bare = filled_within(enclosed(plain, size).float(), 4) > 0
-        bare = (bare | (depth(~rims) < BERTH * mm)) & (room > 3)
+        bare = (bare | by_rims) & (room > 3)
         return cls(
             [each.outline() for each in exact],
             [each.outline(-HIDDEN) for each in exact],
             bare,
             doubt,
-            (ruled * ~bare).maximum(4 * edges_along(rims) * (depth(~rims) < BERTH * mm)),
+            (ruled * ~bare).maximum(4 * edges_along(rims) * by_rims),
         )
 
     def sharpened(self, edges: Tensor) -> Tensor:
