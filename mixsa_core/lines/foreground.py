@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ..errors import NothingToDrawError
@@ -21,6 +22,10 @@ ROOM = 0.12
 CROP_SHAPES = ((1, 1), (3, 4), (4, 3), (2, 3), (3, 2))
 # Pixels round a part, and the distance in RGB within which it is their colour.
 BESIDE, SAME_COLOUR = 25, 0.05
+# U2-Net takes a coat this dark for a shadow.
+UNLIT = 0.2
+# A patch that the mask has in error: its most kinship, and its least likeness to the background.
+STRANGER, AS_BEHIND = 0.55, 0.72
 # A missed part's least kinship, its least size against the subject, and their clearest seam.
 MISSED_PARTS = ((0.75, 0.08, 0.6), (0.5, 0.25, 0.55), (0.3, 0.25, 0.55))
 
@@ -58,9 +63,28 @@ def missed_by(subject: Tensor, meanings: Tensor, photo: Tensor) -> Tensor:
         for number in is_large.nonzero()[:, 0] + 1:
             larger = marked | ((depth(piece != number) < patch) & (kin > kinship))
             seam = change[borders_of(marked) & ~borders_of(larger)].mean()
-            if seam < clearest_seam and not _shows_through(photo, larger & ~marked, marked):
+            part = larger & ~marked
+            is_coat = seam.isfinite() and kinship >= 0.5 and _unlit(photo)[part].mean() > 0.5
+            if is_coat or (seam < clearest_seam and not _shows_through(photo, part, marked)):
                 marked = larger
     return marked & (subject <= 0.5)
+
+
+def mistaken_by(subject: Tensor, meanings: Tensor, photo: Tensor) -> Tensor:
+    """What the mask has of the background, as the wood between antlers. A held stick is not it."""
+    grid, patch = (meanings.shape[0], meanings.shape[1]), subject.shape[0] / meanings.shape[0]
+    marked, kin = subject > 0.5, kin_of(subject, meanings)
+    behind = meanings[rescaled(depth(~marked), grid) > 1.5 * patch]
+    if not len(behind):
+        return torch.zeros_like(marked)
+    likeness = rescaled((meanings @ behind.T).amax(-1), (subject.shape[0], subject.shape[1]))
+    strange = marked & (kin < STRANGER)
+    is_behind = (blurred(likeness, patch / 2) > AS_BEHIND) & (blurred(_unlit(photo), patch) < 0.5)
+    return strange & (depth(~wider_than(strange & is_behind, 2.5 * patch)) < 1.5 * patch)
+
+
+def _unlit(photo: Tensor) -> Tensor:
+    return (photo[0].amax(-1) < UNLIT).float()
 
 
 def _shows_through(photo: Tensor, part: Tensor, subject: Tensor) -> bool:

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..pictures.filters import blurred, outlines_of, peak_within, ramp, rescaled
+from ..pictures.filters import blurred, depth, outlines_of, peak_within, ramp, rescaled
 from ..pictures.tensors import Size, Window, resize, size_of
 from .detectors import Network
 
@@ -19,6 +19,8 @@ INPUT_SIZE = (768, 768)
 # The room that it sees round the subject, as a share of the subject's longer side.
 ROOM = 0.08
 POINTS = 56
+# The same for the setting, of which only the large shapes are wanted.
+SETTING_SIZE, SETTING_POINTS = (512, 512), 24
 # A patch of the background's claim to a point, against one of the subject's.
 BACKGROUND = 0.1
 # An outline counts as far as this many masks have it.
@@ -42,8 +44,23 @@ class Parts:
     @classmethod
     def of(cls, photo: Tensor, meanings: Tensor, subject: Tensor, outliner: Network) -> Parts:
         window = _window_round(subject > 0.5)
-        image = resize(photo[:, window[0], window[1]], INPUT_SIZE).movedim(-1, 1)
-        masks = outliner(image, _one_point_a_part(meanings, subject, window)).flatten(0, 1)
+        points = _one_point_a_part(meanings, subject.clamp(min=BACKGROUND), window, POINTS)
+        return cls._at(points, photo, window, INPUT_SIZE, outliner)
+
+    @classmethod
+    def behind(cls, photo: Tensor, meanings: Tensor, subject: Tensor, outliner: Network) -> Parts:
+        """Of the subject's setting: the sky, a field, the log that it lies on."""
+        window = (slice(0, subject.shape[0]), slice(0, subject.shape[1]))
+        clear = depth(subject <= 0.5) > subject.shape[0] / meanings.shape[0]
+        points = _one_point_a_part(meanings, clear.float(), window, SETTING_POINTS)
+        return cls._at(points, photo, window, SETTING_SIZE, outliner)
+
+    @classmethod
+    def _at(
+        cls, points: Tensor, photo: Tensor, window: Window, seen_at: Size, outliner: Network
+    ) -> Parts:
+        image = resize(photo[:, window[0], window[1]], seen_at).movedim(-1, 1)
+        masks = outliner(image, points).flatten(0, 1)
         # The blur takes out the decoder's chequers.
         return cls(torch.stack([blurred(mask, 0.8) for mask in masks]), window, size_of(photo))
 
@@ -124,20 +141,20 @@ def _window_round(marked: Tensor) -> Window:
     return rows, columns
 
 
-def _one_point_a_part(meanings: Tensor, subject: Tensor, window: Window) -> Tensor:
+def _one_point_a_part(meanings: Tensor, wanted: Tensor, window: Window, most: int) -> Tensor:
     """As x and y from 0 to 1. Each is the patch that best stands for those that none did yet."""
     grid = (meanings.shape[0], meanings.shape[1])
     middles = (
         ((torch.arange(count) + 0.5) * length / count - span.start) / (span.stop - span.start)
-        for count, length, span in zip(grid, subject.shape, window, strict=True)
+        for count, length, span in zip(grid, wanted.shape, window, strict=True)
     )
     places = torch.cartesian_prod(*middles).flip(1)
     seen = ((places >= 0) & (places <= 1)).all(1)
     places, patches = places[seen], meanings.flatten(0, 1)[seen]
-    claims = rescaled(subject, grid).flatten()[seen].clamp(min=BACKGROUND)
+    claims = rescaled(wanted, grid).flatten()[seen]
     gains = claims * (patches @ patches.T - torch.cdist(places, places)).clamp_(min=0)
     chosen = []
-    for _ in range(min(POINTS, len(places))):
+    for _ in range(min(most, len(places))):
         chosen.append(int((gains.sum(1) * claims.sqrt()).argmax()))
         gains = (gains - gains[chosen[-1]]).clamp_(min=0)
     return places[chosen]

@@ -1,4 +1,4 @@
-"""Fits the linear map from DINOv2's patches to a face's parts, on the sample photos alone."""
+"""Fits the linear map from DINOv2's patches to a face's parts, fur and grass, on sample photos."""
 
 from __future__ import annotations
 
@@ -43,7 +43,15 @@ FACES = {
         ("fur", 200, 150, 190, 150, 0),
     ],
 }
-LAYERS = (*PARTS, "fur", "hair")
+LAWNS = {
+    "camera": [
+        ("grass", 440, 420, 70, 100, 0),
+        ("grass", 200, 470, 50, 45, 0),
+        ("grass", 450, 290, 60, 35, 0),
+    ],
+    "grass": [("grass", 256, 256, 400, 400, 0)],
+}
+LAYERS = (*PARTS, "fur", "hair", "grass")
 FACELESS = ("coffee", "rocket", "coins", "grass", "gravel", "brick", "clock")
 # Views of each photo, their side in patches, and the width of a face in them, in pixels.
 VIEWS, FACELESS_VIEWS, SIDE, FACE_WIDTHS = 80, 10, 16, (40, 300)
@@ -55,7 +63,7 @@ def _view(name: str, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
     image, side = photo(name)[0].numpy().copy(), SIDE * PATCH
     parts = np.zeros((len(LAYERS), *image.shape[:2]), np.float32)
     middle, zoom = rng.uniform(0.2, 0.8, 2) * image.shape[1::-1], rng.uniform(0.4, 1.5)
-    for part, x, y, across, down, turn in FACES.get(name, ()):
+    for part, x, y, across, down, turn in FACES.get(name, []) + LAWNS.get(name, []):
         cv2.ellipse(parts[LAYERS.index(part)], (x, y), (across, down), turn, 0, 360, (1,), -1)
         if part in ("person", "animal") and rng.random() < 0.75:
             middle, zoom = np.array([x, y]), np.exp(rng.uniform(*np.log(FACE_WIDTHS))) / 2 / across

@@ -21,11 +21,13 @@ from ...pictures.tensors import size_of
 
 PARTS = ("eye", "nose", "mouth", "person", "animal")
 PROBE = Path(__file__).with_suffix(".safetensors")
-"""A linear map from a patch's meaning to each part, and to a `Coat`. `fit-faces` writes it."""
+"""A linear map from a patch's meaning to each part, and to `Surfaces`. `fit-faces` writes it."""
 
 MOST_FACES = 40
 # A face gets a second look, at this many patches squared, with this much of its surroundings.
 CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
+# Pixels from a head within which its body is judged, and by which a mask may miss a part.
+BODY, ASTRAY = 200, 8
 # The sum of the parts at the edge of a head, and in its middle.
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
@@ -35,16 +37,20 @@ SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.28
 FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
 MUZZLE, EYE_BY_MUZZLE = 0.29, 0.14
+# The fur score of a horse, an elephant or a beetle, which has no wheels, and its faintest eye.
+ALIVE, EYE_ALIVE = 0.165, 0.19
 # A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
 RIVAL, RIVAL_BY_NOSE = 0.58, 0.5
 
 
 @dataclass(frozen=True)
-class Coat:
+class Surfaces:
     fur: Tensor
     """About 0.6 on a cat, 0.25 on a dog or a bird, and less on skin and cloth."""
     hair: Tensor
     """How like a person's hair it is: about 0.1 on a poodle, and 0.01 on a beagle."""
+    grass: Tensor
+    """About 0.4 on a meadow, 0.25 on leaves, and 0.1 on sand or water."""
 
 
 @dataclass(frozen=True)
@@ -107,11 +113,14 @@ def faces_in(
         crop, close = photo[:, rows, columns], parts[:, rows, columns]
         if crop.numel() / CLOSE_UP**2 < photo.numel() / meanings[..., 0].numel():
             close = parts_of(crop, meanings_of(crop, describer, CLOSE_UP))
-        near = depth(~head[rows, columns]) < reach / 3 / zoom
+        near = (depth(~head[rows, columns]) < reach / 3 / zoom) & ours[rows, columns]
+        is_alive = bool(fur[ours & (depth(~head) < BODY)].mean() > ALIVE)
+        corner = np.array([columns.start, rows.start])
         each = itertools.chain(*map(_one_each, _by_kind(close * near)))
-        return [face for own in each if (face := _face(own, np.array([columns.start, rows.start])))]
+        return [face for own in each if (face := _face(own, corner, is_alive))]
 
-    parts, faces = parts_of(photo, meanings), list[Face]()
+    parts, faces, fur = parts_of(photo, meanings), list[Face](), surfaces_in(photo, meanings).fur
+    ours = torch.ones_like(fur) > 0 if subject is None else depth(subject <= 0.5) < ASTRAY
     for head in _heads(parts, subject):
         found = look_at(head, 1)
         if not found and parts[PARTS.index("nose")][head].max() > FAINT_PART:
@@ -120,8 +129,8 @@ def faces_in(
     return _once_each(faces)
 
 
-def coat_in(photo: Tensor, meanings: Tensor) -> Coat:
-    return Coat(*_probe(slice(len(PARTS), None))(photo, meanings))
+def surfaces_in(photo: Tensor, meanings: Tensor) -> Surfaces:
+    return Surfaces(*_probe(slice(len(PARTS), None))(photo, meanings))
 
 
 def _probe(layers: slice) -> Callable[[Tensor, Tensor], Tensor]:
@@ -170,7 +179,7 @@ def _one_each(parts: Tensor) -> Iterator[Tensor]:
     yield from (parts * (nearest == number) for number in range(len(noses)))
 
 
-def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
+def _face(parts: Tensor, corner: np.ndarray, is_alive: bool) -> Face | None:
     eye, nose, mouth, person, animal = parts
     is_person = float(person.max()) > SURE_PERSON
     has_eyes = is_person or eye.max() > SURE_EYE
@@ -178,8 +187,8 @@ def _face(parts: Tensor, corner: np.ndarray) -> Face | None:
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
     if not eyes and nose.max() > MUZZLE:
         eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
-    if not eyes and animal.max() > FURRY:
-        eyes = _spots(eye, EYE_IN_A_HEAD, 0.68, corner)[:1]
+    if not eyes and (is_alive or animal.max() > FURRY):
+        eyes = _spots(eye, EYE_ALIVE if is_alive else EYE_IN_A_HEAD, 0.75, corner)[:1]
     if not (is_person or eyes):
         return None
     wholes = _spots(person, 0, 0.65, corner) if is_person else _spots(animal, FURRY, 0.45, corner)

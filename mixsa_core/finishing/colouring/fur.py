@@ -56,8 +56,8 @@ class Pelt:
         if not (noses := drawn.noses):
             return None
         mm, size = drawn.mm, (inside.shape[0], inside.shape[1])
-        coat = blurred(spread(scene.coat.fur, drawn.room > 15), 15) > FURRY
-        if not (scene.coat.hair + scene.coat.fur / 10)[coat & inside].mean() > SHAGGY:
+        coat = blurred(spread(scene.surfaces.fur, drawn.room > 15), 15) > FURRY
+        if not (scene.surfaces.hair + scene.surfaces.fur / 10)[coat & inside].mean() > SHAGGY:
             return None
         coat &= depth(~enclosed(drawn.bare, size)) > 5 * mm
         faces = [f.whole.middle + CIRCLE @ f.whole.axes for f in scene.faces if f.whole]

@@ -12,7 +12,8 @@ from .scene import Scene
 WIDEST_STRIPE, WIDEST_SPOT = 25, 45
 # In log brightness, against the coat beside it.
 DARKER = 0.45
-SMALLEST_MM = 2.5
+# Fewer marks of this size would be blots.
+SMALLEST_MM, FEWEST_SEEN = 2.5, 8
 # Folds and fur have such darks too, but fewer, fainter and in less order.
 STRIPED, SPOTTED, FEWEST_SPOTS = 0.0088, 0.0065, 12
 # A spot's least step in brightness, and its most area against the disc that fits in it.
@@ -30,7 +31,8 @@ def markings_of(scene: Scene, coat: Tensor, mm: float) -> Tensor:
     if not marked.any():
         marked = _spots(light, coat)
     piece = pieces(marked)
-    return marked & (piece.flatten().bincount() > (SMALLEST_MM * mm) ** 2)[piece]
+    is_seen = piece.flatten().bincount() > (SMALLEST_MM * mm) ** 2
+    return marked & is_seen[piece] & (is_seen[1:].sum() >= FEWEST_SEEN)
 
 
 def _stripes(scene: Scene, light: Tensor, coat: Tensor) -> Tensor:

@@ -17,6 +17,7 @@ from ...pictures.filters import (
     peak_within,
     peaks_of,
     pieces,
+    spread,
     thinned,
     touching,
 )
@@ -108,6 +109,11 @@ def regions_of(
     widths = 2 * peaks_of(depth(~borders_of(merged)) / narrowest, merged)
     roomy = widths > torch.where(_is_rind(merged, bodies > 0), WIDEST_RIND, 1)
     return _merged(_flooded(edges, merged * roomy[merged], bodies), edges / least, bodies, colours)
+
+
+def closing(lines: Tensor) -> Tensor:
+    """The middles of those that lie between two shapes."""
+    return borders_of(spread(pieces(~lines, neighbours=4), ~lines))
 
 
 def _is_rind(regions: Tensor, subject: Tensor) -> Tensor:

@@ -9,15 +9,16 @@ from torch import Tensor
 
 from ...errors import NothingToDrawError
 from ...lines.detectors import Network
-from ...lines.foreground import cropped_to, missed_by, subject_if_any
+from ...lines.foreground import cropped_to, missed_by, mistaken_by, subject_if_any
 from ...lines.meaning import change_of, kin_of, meanings_of
 from ...lines.parts import Parts
 from ...pictures.filters import blurred, ramp
 from ...pictures.frames import inside_frame
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
 from ..vector.paths import Path, enclosed
-from .faces import Coat, Face, coat_in, faces_in
+from .faces import Face, Surfaces, faces_in, surfaces_in
 from .features import disc
+from .setting import Divide, divides_in
 
 # The page is worked out at this many pixels squared, whatever its size in print.
 SIDE = 800
@@ -42,9 +43,10 @@ class Scene:
     faces: list[Face]
     things: Tensor
     """Numbers from 1 what the subject is made of."""
-    coat: Coat
+    surfaces: Surfaces
     parts: list[Path]
     """The outlines of some."""
+    setting: list[Divide]
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,32 @@ class Viewer:
         photo = resize(photo, size)
         meanings, found = meanings_of(photo, self.describer, LOOK), self._found(photo)
         if found is None:
-            subject, kin = None, torch.zeros(size)
+            subject, kin, setting = None, torch.zeros(size), []
             parts = Parts.of(photo, meanings, torch.ones(size), self.outliner)
         else:
-            kin, found = kin_of(found, meanings), found.maximum(missed_by(found, meanings, photo))
+            kept = ~mistaken_by(found, meanings, photo)
+            kin = kin_of(found := found * kept, meanings)
+            found = found.maximum(missed_by(found, meanings, photo))
             likely = found.maximum(ramp(blurred(kin, SIDE / LOOK / 2), 0.3, 0.8))
             parts = Parts.of(photo, meanings, likely, self.outliner)
-            subject = parts.completed(found, kin)
+            subject = parts.completed(found, kin) * kept
+            behind = Parts.behind(photo, meanings, subject, self.outliner)
+            setting = divides_in(behind, photo, meanings, subject)
         faces = faces_in(photo, meanings, self.describer, subject)
-        change = change_of(meanings, size)
         eyes = [enclosed([disc(face.between_eyes, 6)], size) for face in faces if face.eyes]
         things = parts.things(torch.zeros(size) if subject is None else subject, eyes)
-        coat, contours, akin = coat_in(photo, meanings), parts.contours(), kin > 0.55
-        return Scene(photo, subject, contours, akin, change, faces, things, coat, parts.outlines())
+        return Scene(
+            photo=photo,
+            subject=subject,
+            contours=parts.contours(),
+            akin=kin > 0.55,
+            change=change_of(meanings, size),
+            faces=faces,
+            things=things,
+            surfaces=surfaces_in(photo, meanings),
+            parts=parts.outlines(),
+            setting=setting,
+        )
 
     def _found(self, photo: Tensor) -> Tensor | None:
         return subject_if_any(photo, self.segmenter) if self.segmenter else None

@@ -15,7 +15,6 @@ from ...pictures.filters import (
     depth,
     peaks_of,
     pieces,
-    spread,
     thinned,
     touching,
 )
@@ -24,15 +23,17 @@ from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, means_under, values_at
 from .animals import draw_animal, draw_whiskers
+from .background import setting_round, without_strays
 from .calming import calmed, middles_of
 from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
 from .features import Features
 from .fur import HEIGHT, Pelt
+from .ground import Ground
 from .machines import Machinery, lifeless
 from .markings import markings_of
 from .people import draw_person
-from .regions import bodies_of, regions_of, snapped, thin_parts
+from .regions import bodies_of, closing, regions_of, snapped, thin_parts
 from .scene import LOOK, SIDE, Scene
 
 LARGEST_SOLID_MM = 20
@@ -48,6 +49,8 @@ SCRATCH = (10, 3.5)
 ADRIFT = 3.5
 # The least room in a wheel, a window or a key, in mm.
 FITTING = (3.7, 1.2)
+# The least worth of a line of the setting.
+SETTING = (0.75, 0.4)
 # The bare fur round a tuft, in mm.
 BARE_COAT = (25, 9)
 
@@ -114,7 +117,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
     regions = regions_of(edges, bodies, least, seen.colours, crayon)
-    walls = _without_strays(borders_of(regions), inside)
+    walls = without_strays(borders_of(regions), inside)
     walls = machinery.laid_on(_with_features(walls, features))
     if scene.subject is not None:
         walls |= thin_parts(scene.subject > 0.5, inside, seen.sketched, mm)
@@ -134,8 +137,13 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     # Outside the subject, a stroke that does not lead from it is grass or a twig.
     lines = _roomy(touching(lines, walls | inside), design, mm)
     lines = _anchored(lines, walls, ADRIFT * unscratched.speck_mm * mm)
+    apart = design.between(*CRAYON) * mm
+    lines |= setting_round(inside, lines, scene.setting, design.between(*SETTING), apart)
+    ground = Ground.of(scene, inside, mm)
+    lines |= inked(ground.horizon(lines), 3, size) & ~inside
     lines = inked(calmed(middles_of(lines)), 3, size)
     lines = _roomy(lines, design, mm)
+    features.strokes.extend(ground.signs(lines))
     outline = to_outline < 6
     if pelt := Pelt.of(scene, inside, lines | markings, features, design.between(*BARE_COAT) * mm):
         tufts = ~inside & (depth(~(pelt.free & outline)) < 1.5 * HEIGHT * mm)
@@ -172,15 +180,8 @@ def _faces_drawn(scene: Scene, inside: Tensor, mm: float) -> Features:
         seen = replace(face, eyes=[eye for eye in face.eyes if values_at(near, eye.middle)])
         if seen.eyes or not face.eyes:
             (draw_person if face.is_person else draw_animal)(seen, scene.photo, drawn)
-            draw_whiskers(seen, scene.coat.fur, drawn)
+            draw_whiskers(seen, scene.surfaces.fur, drawn)
     return drawn
-
-
-def _without_strays(walls: Tensor, inside: Tensor) -> Tensor:
-    """A background's shape is a riddle, unless it meets the subject or spans the page."""
-    piece = pieces(walls)
-    spanning = torch.isin(piece, piece[:, 0]) & torch.isin(piece, piece[:, -1])
-    return touching(walls, inside | spanning)
 
 
 def _with_features(walls: Tensor, features: Features) -> Tensor:
@@ -203,8 +204,7 @@ def _detailed(
 
 def _anchored(lines: Tensor, walls: Tensor, shortest: float) -> Tensor:
     """Without the short strokes that neither meet a wall nor close a shape: scratches."""
-    closing = borders_of(spread(pieces(~lines, neighbours=4), ~lines))
-    return touching(lines, walls | closing | _longer_than(lines, shortest))
+    return touching(lines, walls | closing(lines) | _longer_than(lines, shortest))
 
 
 def _roomy(lines: Tensor, design: Design, mm: float) -> Tensor:

@@ -63,7 +63,7 @@ def test_an_illustrations_ink_is_found_once(detector, width, weights):
     assert abs(ink.sum(0).argmax() - (249.5 + width / 2)) <= 1
 
 
-def test_each_medium_shades_a_black_coat_in_its_own_way():
+def test_each_medium_shades_a_black_surfaces_in_its_own_way():
     pen, pencil, brush, hatching = (
         instant(CAMERA, each) for each in (PEN, PENCIL, BRUSH, HATCHING)
     )

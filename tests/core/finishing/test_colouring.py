@@ -11,10 +11,10 @@ from skimage.morphology import skeletonize
 from comfyui_mixsa.mixsa_core.errors import NothingToDrawError
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import calmed, flowing
 from comfyui_mixsa.mixsa_core.finishing.colouring.evidence import edges_along
-from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Coat, Face, Spot
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Face, Spot
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
 from comfyui_mixsa.mixsa_core.finishing.colouring.regions import regions_of, snapped
-from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene, Viewer
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design, shapes_of_scene
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
@@ -30,6 +30,7 @@ from comfyui_mixsa.mixsa_core.pictures.strokes import marks_of
 from comfyui_mixsa.mixsa_core.pictures.tensors import to_rgb
 from comfyui_mixsa.tests.core.drawing import instant, network
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
+from comfyui_mixsa.tests.core.finishing.scenes import scene_with
 from tools import samples
 from tools.evaluation.widths import measure_strokes
 
@@ -92,7 +93,7 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     nowhere = torch.zeros(800, 800, dtype=torch.bool)
     akin = (torch.arange(800) > 500)[:, None] | nowhere
     contours = blurred(borders_of(opened(mask, 9) > 0.5).float(), 3) * 3.5
-    scene = Scene(photo, mask, contours, akin, torch.ones(800, 800), [], nowhere.long(), None, [])
+    scene = scene_with(photo, subject=mask, contours=contours, akin=akin)
     ink = shapes_of_scene(marks_of(lines), Design(), 800 / 190, scene).lines.numpy()
     assert [ndimage.label(ink[:500, x])[1] for x in (450, 550, 650)] == [1, 1, 1]
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
@@ -104,8 +105,8 @@ def shapes_of_painting(paint, things=None, faces=()):
     borders = dilated(borders_of(grey).float(), 3)
     photo, contours = to_rgb(grey[None]), (2 * blurred(borders, 2)).clamp(max=1)
     things = none.long() if things is None else things
-    subject, coat = (grey < 0.4).float(), Coat(none, none)
-    scene = Scene(photo, subject, contours, none > 0, none + 1, faces, things, coat, [])
+    subject = (grey < 0.4).float()
+    scene = scene_with(photo, subject=subject, contours=contours, faces=faces, things=things)
     return shapes_of_scene(marks_of(1 - borders), Design(), 800 / 190, scene)
 
 

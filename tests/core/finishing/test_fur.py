@@ -9,16 +9,17 @@ from scipy import ndimage
 
 from comfyui_mixsa.mixsa_core.finishing.colouring.animals import draw_whiskers
 from comfyui_mixsa.mixsa_core.finishing.colouring.calming import flowing, middles_of
-from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Coat, coat_in, faces_in
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Surfaces, faces_in, surfaces_in
 from comfyui_mixsa.mixsa_core.finishing.colouring.features import Features
 from comfyui_mixsa.mixsa_core.finishing.colouring.fur import Pelt
-from comfyui_mixsa.mixsa_core.finishing.colouring.scene import LOOK, Scene
+from comfyui_mixsa.mixsa_core.finishing.colouring.scene import LOOK
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import inked
 from comfyui_mixsa.mixsa_core.lines.meaning import meanings_of
 from comfyui_mixsa.mixsa_core.pictures.filters import depth
 from comfyui_mixsa.mixsa_core.pictures.tensors import size_of
 from comfyui_mixsa.tests.core.drawing import network
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
+from comfyui_mixsa.tests.core.finishing.scenes import scene_with
 from tools import samples
 
 SIZE, MM = (800, 800), 4
@@ -33,12 +34,12 @@ def body_in_three_shapes(pen):
 
 INSIDE = drawn(lambda pen: pen.ellipse(BODY, 0), SIZE) < 0.5
 LINES = drawn(body_in_three_shapes, SIZE) < 0.5
-FURRY = Coat(fur=torch.full(SIZE, 0.3), hair=torch.full(SIZE, 0.1))
+FURRY = Surfaces(fur=torch.full(SIZE, 0.3), hair=torch.full(SIZE, 0.1), grass=None)
 
 
 def pelt_of(coat, noses=((130.0, 300),)):
     features = Features(MM, depth(INSIDE), noses=list(np.array(noses)))
-    scene = Scene(*[None] * 5, faces=[], things=None, coat=coat, parts=[])
+    scene = scene_with(torch.zeros(1, *SIZE, 3), surfaces=coat)
     return Pelt.of(scene, INSIDE, LINES, features, 15 * MM)
 
 
@@ -83,7 +84,7 @@ def test_a_cat_has_whiskers_and_a_woman_has_none(weights, name, count):
         Features(2, torch.ones(size_of(photo))),
     )
     (face,) = faces_in(photo, meanings, describer, None)
-    draw_whiskers(face, coat_in(photo, meanings).fur, features)
+    draw_whiskers(face, surfaces_in(photo, meanings).fur, features)
     assert len(features.strokes) == count
     assert sum(whisker[-1, 0] < face.nose.middle[0] for whisker in features.strokes) == count / 2
 

@@ -9,18 +9,18 @@ from hypothesis import strategies as st
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Coat, Face, Spot
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Face, Spot
 from comfyui_mixsa.mixsa_core.finishing.colouring.features import CIRCLE
 from comfyui_mixsa.mixsa_core.finishing.colouring.fittings import fittings_in
 from comfyui_mixsa.mixsa_core.finishing.colouring.machines import Machinery, lifeless
 from comfyui_mixsa.mixsa_core.finishing.colouring.ovals import Fitting
 from comfyui_mixsa.mixsa_core.finishing.colouring.page import colouring_page
-from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Scene
 from comfyui_mixsa.mixsa_core.finishing.colouring.shapes import Design
 from comfyui_mixsa.mixsa_core.finishing.vector.paths import enclosed
 from comfyui_mixsa.mixsa_core.pictures.filters import blurred, borders_of, depth, outlines_of
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize, to_rgb
 from comfyui_mixsa.tests.core.finishing.rendering import drawn
+from comfyui_mixsa.tests.core.finishing.scenes import scene_with
 from tools import samples
 
 SQUARE = 0.9 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
@@ -78,8 +78,8 @@ def van(pen):
 def scene_of(grey, faces=()):
     subject, none = (grey < 0.9).float(), torch.zeros(800, 800)
     contours = (3 * blurred(borders_of(subject).float(), 2)).clamp(max=1)
-    seen = (to_rgb(grey[None]), subject, contours, ~ALL, none, faces, none.long())
-    return Scene(*seen, Coat(none, none), [])
+    photo = to_rgb(grey[None])
+    return scene_with(photo, subject=subject, contours=contours, change=none, faces=faces)
 
 
 @pytest.mark.parametrize(("difficulty", "windows"), [(0.5, 26), (0, 0)])
