@@ -26,6 +26,8 @@ BESIDE, SAME_COLOUR = 25, 0.05
 UNLIT = 0.2
 # A patch that the mask has in error: its most kinship, and its least likeness to the background.
 STRANGER, AS_BEHIND = 0.55, 0.72
+# The most kinship of an unlit one. Dark clothes have little more.
+SHADOW = 0.25
 # A missed part's least kinship, its least size against the subject, and their clearest seam.
 MISSED_PARTS = ((0.75, 0.08, 0.6), (0.5, 0.25, 0.55), (0.3, 0.25, 0.55))
 
@@ -78,8 +80,8 @@ def mistaken_by(subject: Tensor, meanings: Tensor, photo: Tensor) -> Tensor:
     if not len(behind):
         return torch.zeros_like(marked)
     likeness = rescaled((meanings @ behind.T).amax(-1), (subject.shape[0], subject.shape[1]))
-    strange = marked & (kin < STRANGER)
-    is_behind = (blurred(likeness, patch / 2) > AS_BEHIND) & (blurred(_unlit(photo), patch) < 0.5)
+    strange = marked & (kin < torch.where(blurred(_unlit(photo), patch) > 0.5, SHADOW, STRANGER))
+    is_behind = blurred(likeness, patch / 2) > AS_BEHIND
     return strange & (depth(~wider_than(strange & is_behind, 2.5 * patch)) < 1.5 * patch)
 
 

@@ -89,6 +89,13 @@ class Parts:
         whole = self._placed(votes.clamp(0, 1).view(grid))
         return whole if (whole > 0.5).any() else subject
 
+    def whole_of(self, part: Tensor) -> Tensor:
+        """With the steadiest mask that holds it and more, as a woman's does her face."""
+        masks, seen = (self.logits > 0).flatten(1).float(), self._seen(part)
+        holds = (masks @ seen > SAME_MASK * seen.sum()) & (masks.sum(1) > 1.3 * seen.sum())
+        whole = self._placed(self.logits[(self._steadiness() * holds).argmax()]).sigmoid()
+        return part.maximum(whole) if holds.any() else part
+
     def things(self, subject: Tensor, heads: list[Tensor]) -> Tensor:
         """Numbers from 1 what the subject is made of, as a man and his dog. None has two heads."""
         masks = (self.logits > 0).flatten(1).float()

@@ -16,6 +16,8 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 
 # Radii in millimetres: of an eye with room for an iris, and the largest that are left black.
 IRIS, BLACK_EYE, BLACK_NOSE = 3.5, 7, 16
+# The least radius of an eye in profile, which is all of the face that there is.
+LONE_EYE = 1.5
 # In log brightness: a nose that can be made out, a black one, and a pale iris against its pupil.
 VISIBLE, DARK, PALE = 0.15, 0.3, 0.6
 # The least disc that is tried is only a nostril, unless it is darker than this.
@@ -58,6 +60,7 @@ def _draw_eyes(shapes: list[Path], light: Tensor, drawn: Features) -> None:
     pupils, irises = (sampled(light, middles + share * rims) for share in (0.2, 0.65))
     is_pale = (np.median(irises, 1) - np.quantile(pupils, 0.2, 1)).mean() > PALE
     usual = float(radii.mean())
+    least = LONE_EYE * drawn.mm * (len(shapes) == 1)
     rims *= np.sqrt(usual / radii)[:, None, None]
     for (middle,), rim in zip(middles, rims, strict=True):
         reaches = np.hypot(*rim.T)
@@ -65,7 +68,7 @@ def _draw_eyes(shapes: list[Path], light: Tensor, drawn: Features) -> None:
             drawn.outlined.append(middle + rim)
             drawn.add_pupil(middle, min(0.7 * reaches.mean(), 0.92 * reaches.min()))
         else:
-            drawn.add_dot(middle, math.sqrt(reaches.mean() * reaches.min()))
+            drawn.dots.append((middle, max(math.sqrt(reaches.mean() * reaches.min()), least)))
         drawn.bare.append(middle + 1.6 * rim)
 
 

@@ -24,10 +24,12 @@ PROBE = Path(__file__).with_suffix(".safetensors")
 """A linear map from a patch's meaning to each part, and to `Surfaces`. `fit-faces` writes it."""
 
 MOST_FACES = 40
+# A face's share of a mask. In a passport photo it is under 0.4.
+MOSTLY_FACE = 0.52
 # A face gets a second look, at this many patches squared, with this much of its surroundings.
 CLOSE_UP, MARGIN, LEAST_REACH = 20, 1.4, 50
 # Pixels from a head within which its body is judged, and by which a mask may miss a part.
-BODY, ASTRAY = 200, 8
+BODY, ASTRAY = 200, 4
 # The sum of the parts at the edge of a head, and in its middle.
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
@@ -37,8 +39,8 @@ SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.28
 FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
 MUZZLE, EYE_BY_MUZZLE = 0.29, 0.14
-# The fur score of a horse, an elephant or a beetle, which has no wheels, and its faintest eye.
-ALIVE, EYE_ALIVE = 0.165, 0.19
+# The fur score of a horse or an elephant, which has no wheels, and its faintest eye.
+ALIVE, EYE_ALIVE = 0.18, 0.19
 # A second peak's least share of the first. A bird's hidden eye scores as a dog's in dark fur does.
 RIVAL, RIVAL_BY_NOSE = 0.58, 0.5
 
@@ -129,6 +131,12 @@ def faces_in(
     return _once_each(faces)
 
 
+def is_only_a_face(mask: Tensor, photo: Tensor, meanings: Tensor) -> bool:
+    """U2-Net takes dark hair or a hood for the background."""
+    person = _probe(slice(len(PARTS)))(photo, meanings)[PARTS.index("person")]
+    return bool((person > 0.5)[mask > 0.5].float().mean() > MOSTLY_FACE)
+
+
 def surfaces_in(photo: Tensor, meanings: Tensor) -> Surfaces:
     return Surfaces(*_probe(slice(len(PARTS), None))(photo, meanings))
 
@@ -212,6 +220,8 @@ def _once_each(faces: list[Face]) -> list[Face]:
 
 
 def _shares_an_eye(one: Face, other: Face) -> bool:
+    if one.whole and len(one.eyes) == len(other.eyes) == 1:  # Two looks at one profile.
+        return one.whole.overlaps(other.eyes[0])
     return any(a.overlaps(b) for a, b in itertools.product(one.eyes, other.eyes))
 
 

@@ -8,14 +8,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from torch import Tensor
 
+from ...pictures.filters import depth
 from ..vector.paths import Path
 
 _TURNS = np.linspace(0, math.tau, 49)
 CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], 1)
 # Radii in millimetres: of the least dot, and of a pupil with room for a glint.
-DOT, GLINTING = 1.0, 1.4
-# From the middle of the subject's outline to the rim of an eye.
-CLEARANCE_MM = 1.5
+DOT, GLINTING = 1.15, 1.4
+# From the middle of a line to the rim of an eye, and how far outside the subject one may be seen.
+CLEARANCE_MM, ASTRAY_MM = 1.5, 2
+# The room that a step must gain, against its length.
+RELUCTANCE = 0.3
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Features:
     outlined: list[Path] = field(default_factory=list)
     black: list[Path] = field(default_factory=list)
     glints: list[Path] = field(default_factory=list)
+    dots: list[tuple[np.ndarray, float]] = field(default_factory=list)
+    """The middles and radii of eyes that are all pupil, until the lines round them are known."""
     chins: list[Path] = field(default_factory=list)
     """Drawn where no border is near: a chin has the colour of its neck."""
     bare: list[Path] = field(default_factory=list)
@@ -40,11 +45,15 @@ class Features:
     noses: list[np.ndarray] = field(default_factory=list)
     """The middles of the animals', from which their fur lies away."""
 
-    def add_dot(self, middle: np.ndarray, radius: float) -> None:
-        """An eye that is all pupil. In profile it steps inward, or the outline would swallow it."""
-        wanted = max(radius, DOT * self.mm) + CLEARANCE_MM * self.mm
-        places = (middle + np.linspace(0, wanted, 12)[:, None, None] * CIRCLE).reshape(-1, 2)
-        self.add_pupil(places[sampled(self.room, places).clip(max=wanted).argmax()], radius)
+    def set_dots(self, lines: Tensor) -> None:
+        """Each steps clear of the lines that would swallow it, and stays inside the subject."""
+        room = depth(~lines).minimum(self.room)
+        for middle, radius in self.dots:
+            wanted = max(radius, DOT * self.mm) + CLEARANCE_MM * self.mm
+            steps = np.linspace(0, wanted + ASTRAY_MM * self.mm, 16)[:, None]
+            places = middle + steps[..., None] * CIRCLE
+            fits = sampled(room, places).clip(max=wanted) - RELUCTANCE * steps
+            self.add_pupil(places.reshape(-1, 2)[fits.argmax()], radius)
 
     def add_pupil(self, middle: np.ndarray, radius: float, shape: Path | None = None) -> None:
         self.black.append(disc(middle, max(radius, DOT * self.mm)) if shape is None else shape)

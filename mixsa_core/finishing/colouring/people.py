@@ -109,7 +109,7 @@ def _span(face: Face, whole: Spot) -> float:
 
 def _draw_dots_and_smile(face: Face, head: _Head, drawn: Features) -> None:
     for eye in face.eyes:
-        drawn.add_dot(eye.middle, IRIS * head.span)
+        drawn.dots.append((eye.middle, IRIS * head.span))
     if face.nose and face.across is not None:
         drawn.strokes.append(head.arc(face.nose.middle + 0.08 * head.down, 0.1, 0.06))
     if face.mouth:

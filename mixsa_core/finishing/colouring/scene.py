@@ -16,7 +16,7 @@ from ...pictures.filters import blurred, ramp
 from ...pictures.frames import inside_frame
 from ...pictures.tensors import Size, resize, scale_to, scaled, size_of, to_grey
 from ..vector.paths import Path, enclosed
-from .faces import Face, Surfaces, faces_in, surfaces_in
+from .faces import Face, Surfaces, faces_in, is_only_a_face, surfaces_in
 from .features import disc
 from .setting import Divide, divides_in
 
@@ -59,9 +59,9 @@ class Viewer:
         """One image at the page's size, without its mount, and cut down to a small subject."""
         photo = photo[0][inside_frame(to_grey(photo)[0])][None]
         whole = resize(photo, page_size(size_of(photo)))
-        if (found := self._found(whole)) is None:
-            return whole
         meanings = meanings_of(whole, self.describer, GLANCE)
+        if (found := self._found(whole, meanings)) is None:
+            return whole
         likely = blurred(kin_of(found, meanings), SIDE / GLANCE) > 0.6
         crop = cropped_to(photo, found.maximum(likely | missed_by(found, meanings, whole)))
         if max(size_of(crop)) > WORTH_CROPPING * max(size_of(photo)):
@@ -70,8 +70,8 @@ class Viewer:
 
     def scene_of(self, photo: Tensor, size: Size) -> Scene:
         photo = resize(photo, size)
-        meanings, found = meanings_of(photo, self.describer, LOOK), self._found(photo)
-        if found is None:
+        meanings = meanings_of(photo, self.describer, LOOK)
+        if (found := self._found(photo, meanings)) is None:
             subject, kin, setting = None, torch.zeros(size), []
             parts = Parts.of(photo, meanings, torch.ones(size), self.outliner)
         else:
@@ -99,8 +99,11 @@ class Viewer:
             setting=setting,
         )
 
-    def _found(self, photo: Tensor) -> Tensor | None:
-        return subject_if_any(photo, self.segmenter) if self.segmenter else None
+    def _found(self, photo: Tensor, meanings: Tensor) -> Tensor | None:
+        found = subject_if_any(photo, self.segmenter) if self.segmenter else None
+        if found is None or not is_only_a_face(found, photo, meanings):
+            return found
+        return Parts.behind(photo, meanings, torch.zeros_like(found), self.outliner).whole_of(found)
 
 
 def page_size(picture: Size) -> Size:

@@ -27,7 +27,7 @@ from .background import setting_round, without_strays
 from .calming import calmed, middles_of
 from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
-from .features import Features
+from .features import ASTRAY_MM, Features
 from .fur import HEIGHT, Pelt
 from .ground import Ground
 from .machines import Machinery, lifeless
@@ -143,6 +143,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     lines |= inked(ground.horizon(lines), 3, size) & ~inside
     lines = inked(calmed(middles_of(lines)), 3, size)
     lines = _roomy(lines, design, mm)
+    features.set_dots(lines)
     features.strokes.extend(ground.signs(lines))
     outline = to_outline < 6
     if pelt := Pelt.of(scene, inside, lines | markings, features, design.between(*BARE_COAT) * mm):
@@ -175,7 +176,7 @@ def _strokes(lines: Tensor, solids: Tensor) -> tuple[list[Path], Tensor]:
 
 def _faces_drawn(scene: Scene, inside: Tensor, mm: float) -> Features:
     """But for eyes outside the subject, which would float."""
-    drawn, near = Features(mm, depth(inside)), (depth(~inside) < mm).numpy()
+    drawn, near = Features(mm, depth(inside)), (depth(~inside) < ASTRAY_MM * mm).numpy()
     for face in scene.faces:
         seen = replace(face, eyes=[eye for eye in face.eyes if values_at(near, eye.middle)])
         if seen.eyes or not face.eyes:

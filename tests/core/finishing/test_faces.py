@@ -36,6 +36,7 @@ def faces_in(photo, size=None):
 def features_of(photo, mm):
     (face,), drawn = faces_in(photo), Features(mm, torch.full(size_of(photo), 99.0))
     (draw_person if face.is_person else draw_animal)(face, photo, drawn)
+    drawn.set_dots(drawn.room < 0)
     return drawn
 
 
@@ -62,11 +63,11 @@ def test_a_woman_and_a_cat_cheek_to_cheek_keep_their_own_eyes():
     assert [eye.middle[0] < 295 for eye in hers.eyes + its.eyes] == [True, True, False, False]
 
 
-def test_an_eye_on_the_outline_steps_inside_it_and_another_stays():
+def test_an_eye_on_the_outline_or_a_line_steps_clear_of_it_and_another_stays():
     drawn = Features(4, (torch.arange(200.0) - 50).clamp(min=0).expand(200, -1))
-    for x in (51, 120):
-        drawn.add_dot(np.array([x, 100.0]), 6)
-    assert middles(drawn.black) == pytest.approx(np.array([[62.5, 100], [120, 100]]), abs=1)
+    drawn.dots.extend((np.array([x, 100.0]), 6) for x in (49, 120, 162))
+    drawn.set_dots((torch.arange(200) == 160).expand(200, -1))
+    assert middles(drawn.black) == pytest.approx(np.c_[[62.5, 120, 172.5], [100] * 3], abs=1)
 
 
 def test_a_cats_jaw_runs_from_beside_one_eye_under_its_nose_to_beside_the_other():
