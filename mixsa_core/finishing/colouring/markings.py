@@ -7,7 +7,17 @@ import math
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, closed, depth, flow_of, opened, peaks_of, pieces, spread
+from ...pictures.filters import (
+    blurred,
+    closed,
+    depth,
+    flow_of,
+    opened,
+    peaks_of,
+    pieces,
+    spread,
+    touching,
+)
 from .scene import Scene
 
 WIDEST_STRIPE, WIDEST_SPOT = 25, 45
@@ -61,7 +71,8 @@ def _spots(light: Tensor, coat: Tensor, pelt: Tensor, smallest: float) -> Tensor
     pattern = spots[coat].float().mean() * spots[dark].float().mean()
     if not (pattern > SPOTTED and (is_spot & (areas > smallest)).sum() >= FEWEST_SPOTS):
         return torch.zeros_like(spots)
-    return spots | _fainter(light, pelt, float(radii[is_spot].median()))
+    fainter = _fainter(light, pelt, float(radii[is_spot].median()))
+    return spots | fainter & ~touching(fainter, spots)
 
 
 def _fainter(light: Tensor, coat: Tensor, radius: float) -> Tensor:

@@ -81,7 +81,7 @@ class _Judge:
             # Without their insides, only a sweeping line and a pole or a ski can be made out.
             max(ramp(sweep, 0.5, 0.85), _slenderness(run) * (ends_on_subject == 2)),
             # What rises behind a head would grow out of it.
-            1 - 0.42 * ramp(run[:, 1].min() / len(self.away), 0.25, 0.1),
+            1 - 0.48 * ramp(run[:, 1].min() / len(self.away), 0.25, 0.1),
             # A level line is read as the ground, whatever it is.
             1 + 0.5 * ramp(width / length_of(run), 0.85, 0.97) * ramp(width, 20, 50),
         )

@@ -123,7 +123,7 @@ def test_a_nose_that_is_as_black_as_its_face_is_drawn_all_the_same():
     eyes = [faces.Spot(np.array([x, 80.0]), 10 * np.eye(2)) for x in (100, 200)]
     nose, drawn = faces.Spot(np.array([150, 150.0]), 20 * np.eye(2)), Features(4, torch.ones(1, 1))
     draw_animal(faces.Face(False, None, eyes, nose, None), torch.full((1, 300, 300, 3), 0.1), drawn)
-    assert middles(drawn.black)[1] == pytest.approx(nose.middle, abs=1)
+    assert middles(drawn.black) == pytest.approx(nose.middle[None], abs=1)
 
 
 def test_a_mask_of_half_a_thing_is_made_whole_and_a_whole_one_is_left():

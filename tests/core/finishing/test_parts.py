@@ -1,8 +1,11 @@
 """A photo's parts and markings, as a colouring page takes them."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
+from comfyui_mixsa.mixsa_core.finishing.colouring.faces import Face
 from comfyui_mixsa.mixsa_core.finishing.colouring.markings import markings_of
 from comfyui_mixsa.mixsa_core.finishing.colouring.scene import Viewer
 from comfyui_mixsa.mixsa_core.lines.foreground import subject_if_any
@@ -11,6 +14,8 @@ from comfyui_mixsa.mixsa_core.lines.parts import Parts
 from comfyui_mixsa.mixsa_core.pictures.filters import borders_of, depth, peak_within
 from comfyui_mixsa.mixsa_core.pictures.tensors import resize
 from comfyui_mixsa.tests.core.drawing import network
+from comfyui_mixsa.tests.core.finishing.rendering import drawn
+from comfyui_mixsa.tests.core.finishing.scenes import scene_with
 from tools import samples
 
 SIZE = (800, 800)
@@ -76,7 +81,7 @@ SPOTS = torch.hypot(ROWS % 50 - 25.0, COLUMNS % 50 - 25.0) < 10
 
 def markings_on(photo, coat):
     scene = Viewer(network("dinov2"), network("sam2"), network("u2netp")).scene_of(photo, SIZE)
-    return markings_of(scene, coat, 4)
+    return markings_of(replace(scene, faces=[]), coat, 4)
 
 
 @pytest.mark.parametrize("pattern", [STRIPES, SPOTS], ids=["stripes", "spots"])
@@ -86,6 +91,32 @@ def test_a_coats_pattern_is_inked(cameraman, pattern):
     well_inside = depth(coat) > 15
     assert inked[well_inside & pattern].float().mean() > 0.85
     assert inked[well_inside & ~pattern].float().mean() < 0.05
+
+
+def test_spots_in_the_shade_are_inked_with_the_rest(cameraman):
+    photo, coat = cameraman[0], cameraman[1] > 0.5
+    tone = torch.where(ROWS < 480, 0.85 - 0.75 * SPOTS, 0.3 - 0.1 * SPOTS)
+    inked = markings_on(photo.where(~coat[..., None], tone[..., None]), coat)
+    assert inked[(depth(coat) > 15) & SPOTS & (ROWS > 520)].float().mean() > 0.7
+
+
+def test_a_persons_stripes_are_not_inked(cameraman):
+    photo, coat = cameraman[0], cameraman[1] > 0.5
+    scene = scene_with(photo.where(~coat[..., None], (0.85 - 0.75 * STRIPES)[..., None]))
+    scene = replace(scene, change=0 * scene.change)
+    assert markings_of(scene, coat, 4).any()
+    assert not markings_of(replace(scene, faces=[Face(True, None, [], None, None)]), coat, 4).any()
+
+
+def test_a_mask_of_a_face_alone_becomes_the_person():
+    def face_only(_):
+        return (drawn(lambda pen: pen.ellipse((114, 44, 166, 106), 0), (320, 320)) < 0.5)[
+            None
+        ] * 1.0
+
+    viewer = Viewer(network("dinov2"), network("sam2"), face_only)
+    subject = viewer.scene_of(samples.photo("astronaut"), SIZE).subject > 0.5
+    assert subject[[70, 190], [350, 350]].all() and not subject[60, [60, 760]].any()
 
 
 def test_folds_and_the_sheen_on_black_fur_are_not(cameraman):
