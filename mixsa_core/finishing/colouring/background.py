@@ -5,19 +5,27 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
-from ...pictures.filters import depth, pieces, touching
+from ...pictures.filters import borders_of, depth, pieces, spread, touching
 from ..vector.paths import inked
 from .details import bridges, spaced
 from .regions import closing
 from .setting import Divide
 
+# The share of a shape outside the mask that is like the subject, if it is a limb that was missed.
+AKIN = 0.3
 # A portrait needs no ground, and its head should stand clear: a line must be worth this much more.
 BEHIND_A_PORTRAIT = 0.3
 
 
-def without_strays(walls: Tensor, inside: Tensor) -> Tensor:
-    """A background's shape is a riddle, unless it meets the subject or spans the page."""
-    piece = pieces(walls)
+def walls_of(regions: Tensor, inside: Tensor, akin: Tensor) -> Tensor:
+    """A background's shape is a riddle, unless it is of the subject's kind or reaches the frame."""
+    numbers, rim = regions.flatten(), torch.ones_like(inside)
+    rim[1:-1, 1:-1] = False
+    is_known = numbers.bincount((inside | akin).flatten().float()) > AKIN * numbers.bincount()
+    is_known[regions[rim]] = True
+    if (outside := is_known[regions] & ~inside).any():
+        regions = regions.where(is_known[regions], spread(regions, outside))
+    piece = pieces(walls := borders_of(regions))
     spanning = torch.isin(piece, piece[:, 0]) & torch.isin(piece, piece[:, -1])
     return touching(walls, inside | spanning)
 

@@ -34,7 +34,7 @@ BODY, ASTRAY = 200, 4
 HEAD, SURE_HEAD = 0.6, 0.68
 # Wheels and windows score a little as eyes. In a person's face, or beside an eye, less will do.
 SURE_PERSON, SURE_EYE, FAINT_PART, SURE_PART = 0.75, 0.38, 0.24, 0.33
-SURE_ANIMAL, EYE_IN_A_HEAD = 0.48, 0.28
+SURE_ANIMAL, EYE_IN_A_HEAD, EYE_IN_SHADE = 0.48, 0.28, 0.1
 # Birds and fish score less, and have no jaw to draw.
 FURRY = 0.38
 # No wheel has such a nose, so the faintest eye beside it is one.
@@ -154,8 +154,9 @@ def _probe(layers: slice) -> Callable[[Tensor, Tensor], Tensor]:
 
 def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     """The masks of what may be a face, the likeliest first."""
-    eye = parts[PARTS.index("eye")]  # An elephant or a fish has little else that is familiar.
-    likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye), 6)
+    # An elephant has little but an eye that is familiar, and a far-off face has no parts.
+    eye, person = (parts[PARTS.index(name)] for name in ("eye", "person"))
+    likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye).maximum(1.7 * person), 6)
     piece = pieces(likeness > max(HEAD, 0.45 * float(likeness.max())))
     counted = piece if subject is None else piece * (subject > 0.5)
     peaks = peaks_of(likeness * (counted > 0), piece)
@@ -193,6 +194,8 @@ def _face(parts: Tensor, corner: np.ndarray, is_alive: bool) -> Face | None:
     has_eyes = is_person or eye.max() > SURE_EYE
     rival = RIVAL_BY_NOSE if nose.max() > SURE_PART else RIVAL
     eyes = _spots(eye, FAINT_PART, 0.68, corner, rival) if has_eyes else []
+    if not eyes and is_person:
+        eyes = _spots(eye, EYE_IN_SHADE, 0.75, corner)[:1]
     if not eyes and nose.max() > MUZZLE:
         eyes = _spots(eye * (blurred(nose, 3) < MUZZLE / 2), EYE_BY_MUZZLE, 0.75, corner)
     if not eyes and (is_alive or animal.max() > FURRY):

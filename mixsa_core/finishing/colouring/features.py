@@ -47,13 +47,16 @@ class Features:
 
     def set_dots(self, lines: Tensor) -> None:
         """Each steps clear of the lines that would swallow it, and stays inside the subject."""
-        room = depth(~lines).minimum(self.room)
+        room, placed = depth(~lines).minimum(self.room), list[np.ndarray]()
         for middle, radius in self.dots:
             wanted = max(radius, DOT * self.mm) + CLEARANCE_MM * self.mm
             steps = np.linspace(0, wanted + ASTRAY_MM * self.mm, 16)[:, None]
             places = middle + steps[..., None] * CIRCLE
             fits = sampled(room, places).clip(max=wanted) - RELUCTANCE * steps
-            self.add_pupil(places.reshape(-1, 2)[fits.argmax()], radius)
+            place = places.reshape(-1, 2)[fits.argmax()]
+            if all(math.dist(place, other) > 1.25 * wanted for other in placed):  # Or they merge.
+                self.add_pupil(place, radius)
+                placed.append(place)
 
     def add_pupil(self, middle: np.ndarray, radius: float, shape: Path | None = None) -> None:
         self.black.append(disc(middle, max(radius, DOT * self.mm)) if shape is None else shape)

@@ -15,8 +15,8 @@ from .scene import Scene
 
 # The least score of grass, and how level the streaks are on any ground and on water.
 GRASSY, LEVEL, RIPPLED = 0.26, 0.08, 0.26
-# A blue cloth has a few level folds. Water has them over this share of the lower background.
-WATERY = 0.18
+# Of the lower background. A blue cloth has a few level folds, and a pond a few reeds.
+LEAST_SHARE = 0.18
 # Lightness a pixel. A studio's backdrop and a clear sky have less.
 FAINTEST_GRAIN = 0.0008
 # Down the subject: between where a missing horizon is put, and where its feet begin.
@@ -84,11 +84,13 @@ class Ground:
         room, reach = depth(~taken) / self.mm / ROOM, round(ROOM * self.mm)
         long_room = room.minimum(room.roll(reach, 1)).minimum(room.roll(-reach, 1))
         far = depth(~self.inside) + (rows - self._row(1)).abs()
-        if tufts := self._places(self.grass & (room > 1) & (rows > self._row(FEET)), far):
-            return [at + self.mm * b for n, at in enumerate(tufts) for b in _tuft((-1) ** n)]
         low = ~self.inside & (rows > self._row(0.5))
-        if not self.water[low].float().mean() > WATERY:
+        grassy, watery = (kind[low].float().mean() for kind in (self.grass, self.water))
+        if not max(grassy, watery) > LEAST_SHARE:
             return []
+        if grassy > watery:
+            tufts = self._places(self.grass & (room > 1) & (rows > self._row(FEET)), far)
+            return [at + self.mm * b for n, at in enumerate(tufts) for b in _tuft((-1) ** n)]
         ripples = self._places(self.water & low & (long_room > 0.6), far)
         return [at + self.mm * _ripple() for at in ripples]
 

@@ -21,6 +21,8 @@ from .features import CIRCLE, Features, darkest_disc, disc, sampled
 
 # The span, in millimetres, of a face that has room for more than dots and a smile.
 PORTRAIT = 15
+# The same for a brow in profile.
+BROWED = 9
 IRIS = 0.095
 # Only glasses lay lines across the nose and under both eyes that add up to this darkness.
 GLASSES = 0.62
@@ -68,7 +70,8 @@ class _Head:
 def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
     whole = face.whole
     assert whole is not None
-    span, way = _span(face, whole), np.array([1.0, 0]) if face.across is None else face.across
+    span, (x, y) = _span(face, whole), _drop(face)
+    way = np.array([y + span, -x]) if face.across is None else face.across
     light = blurred(log_light(to_grey(photo)[0]), 0.012 * span)
     head = _Head(light, span, way * span / math.hypot(*way))
     drawn.skin.append(whole.middle + 0.85 * CIRCLE @ whole.axes)
@@ -99,12 +102,17 @@ def draw_person(face: Face, photo: Tensor, drawn: Features) -> None:
 
 
 def _span(face: Face, whole: Spot) -> float:
-    if face.across is None:
-        return 0.9 * whole.radius
-    seen = math.hypot(*face.across)
     # Turning aside brings the eyes together, but not the mouth up to them.
-    by_mouth = math.dist(face.between_eyes, face.mouth.middle) / 1.15 if face.mouth else 0
+    by_mouth = math.hypot(*_drop(face)) / 1.15
+    if face.across is None:
+        return max(0.9 * whole.radius, by_mouth)
+    seen = math.hypot(*face.across)
     return max(seen, (seen + by_mouth) / 2)
+
+
+def _drop(face: Face) -> np.ndarray:
+    """From the eyes to the mouth, or nothing."""
+    return face.mouth.middle - face.between_eyes if face.mouth and face.eyes else np.zeros(2)
 
 
 def _draw_dots_and_smile(face: Face, head: _Head, drawn: Features) -> None:
@@ -112,9 +120,19 @@ def _draw_dots_and_smile(face: Face, head: _Head, drawn: Features) -> None:
         drawn.dots.append((eye.middle, IRIS * head.span))
     if face.nose and face.across is not None:
         drawn.strokes.append(head.arc(face.nose.middle + 0.08 * head.down, 0.1, 0.06))
-    if face.mouth:
-        half = 0.15 if face.across is None else 0.3
-        drawn.strokes.append(head.arc(face.mouth.middle + 0.06 * head.down, half, 0.4 * half))
+    if len(face.eyes) == 1 and head.span > BROWED * drawn.mm:
+        drawn.strokes.append(_within(face.eyes[0].middle - 0.3 * head.down, -0.05, head, drawn))
+    if face.mouth and face.across is None:
+        drawn.strokes.append(_within(face.mouth.middle, 0.07, head, drawn))
+    elif face.mouth:
+        drawn.strokes.append(head.arc(face.mouth.middle + 0.06 * head.down, 0.3, 0.12))
+
+
+def _within(middle: np.ndarray, sag: float, head: _Head, drawn: Features) -> Path:
+    """A short arc of a profile, moved back from the outline until it ends there."""
+    shifts = sorted(np.linspace(-0.3, 0.3, 13), key=abs)
+    arcs = np.array([head.arc(middle + shift * head.across, 0.2, sag) for shift in shifts])
+    return np.asarray(arcs[sampled(drawn.room, arcs).clip(max=1).mean(1).argmax()])
 
 
 def _draw_eye(eye: Spot, head: _Head, drawn: Features) -> None:

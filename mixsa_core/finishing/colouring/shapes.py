@@ -23,7 +23,7 @@ from ...pictures.tensors import size_of
 from ..vector.centerline import trace_centerlines
 from ..vector.paths import Path, enclosed, inked, joined, means_under, values_at
 from .animals import draw_animal, draw_whiskers
-from .background import setting_round, without_strays
+from .background import setting_round, walls_of
 from .calming import calmed, middles_of
 from .details import bridges, candidates, chosen, spaced
 from .evidence import Evidence, edges_along
@@ -117,7 +117,7 @@ def shapes_of_scene(marks: Marks, design: Design, mm: float, scene: Scene) -> Sh
     least = least.where(inside, design.between(*BACKGROUND_BORDER)) * (1 + 0.5 * seen.busy)
     crayon = design.between(*CRAYON) * mm * torch.where(inside, 1, 4)
     regions = regions_of(edges, bodies, least, seen.colours, crayon)
-    walls = without_strays(borders_of(regions), inside)
+    walls = walls_of(regions, inside, scene.akin)
     walls = machinery.laid_on(_with_features(walls, features))
     if scene.subject is not None:
         walls |= thin_parts(scene.subject > 0.5, inside, seen.sketched, mm)
