@@ -15,6 +15,8 @@ from .scene import Scene
 
 # The least score of grass, and how level the streaks are on any ground and on water.
 GRASSY, LEVEL, RIPPLED = 0.26, 0.08, 0.26
+# In Lab, over 100: water is towards blue or green, but less green than a mown lawn.
+COOL, LAWN_GREEN = -0.025, 0.13
 # Of the lower background. A blue cloth has a few level folds, and a pond a few reeds.
 LEAST_SHARE = 0.18
 # Lightness a pixel. A studio's backdrop and a clear sky have less.
@@ -56,7 +58,9 @@ class Ground:
         # Each pixel has one vote, so that a single strong edge is no grain.
         levelness = around((down - across) / (down + across + FAINTEST_GRAIN))
         grass = around(scene.surfaces.grass) > GRASSY
-        water = (levelness > RIPPLED) & (around(red + yellow / 3) < -0.025) & ~grass
+        red, yellow = around(red), around(yellow)
+        is_cool = (red + yellow / 3 < COOL) & (yellow.minimum(-red) < LAWN_GREEN)
+        water = (levelness > RIPPLED) & is_cool & ~grass
         return cls(inside, grass, water, levelness > LEVEL, mm)
 
     def horizon(self, lines: Tensor) -> list[Path]:

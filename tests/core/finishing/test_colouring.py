@@ -99,27 +99,28 @@ def test_a_pole_on_the_subject_is_one_line_and_grass_beside_it_is_left_out():
     assert ndimage.label(ink, np.ones((3, 3)))[1] == 1
 
 
-def shapes_of_painting(paint, things=None, faces=()):
+def shapes_of_painting(paint, **seen):
     """Of flat shapes, whose borders the sketch and SAM both have. The dark ones are the subject."""
-    grey, none = drawn(paint, (800, 800)), torch.zeros(800, 800)
+    grey = drawn(paint, (800, 800))
     borders = dilated(borders_of(grey).float(), 3)
     photo, contours = to_rgb(grey[None]), (2 * blurred(borders, 2)).clamp(max=1)
-    things = none.long() if things is None else things
-    subject = (grey < 0.4).float()
-    scene = scene_with(photo, subject=subject, contours=contours, faces=faces, things=things)
+    scene = scene_with(photo, subject=(grey < 0.4).float(), contours=contours, **seen)
     return shapes_of_scene(marks_of(1 - borders), Design(), 800 / 190, scene)
 
 
-def test_a_background_keeps_its_horizon_and_what_meets_the_subject_and_loses_a_stray_blob():
+@pytest.mark.parametrize("is_akin", [True, False])
+def test_a_background_keeps_its_horizon_and_a_missed_limb_and_loses_other_blobs(is_akin):
     def paint(pen):
         pen.rectangle((0, 680, 800, 800), 128)
         pen.rectangle((300, 350, 640, 560), 128)
         pen.ellipse((450, 40, 700, 260), 128)
         pen.ellipse((100, 300, 400, 600), 0)
 
-    lines = shapes_of_painting(paint).lines
+    akin = torch.zeros(800, 800, dtype=torch.bool)
+    akin[350:560, 300:640] = is_akin
+    lines = shapes_of_painting(paint, akin=akin).lines
     assert lines[660:710].any(0).all()
-    assert lines[450, 625:650].any()
+    assert lines[450, 625:650].any() == is_akin
     assert not lines[:280].any()
 
 
@@ -131,7 +132,7 @@ def test_two_things_get_a_bold_line_between_them_only_where_the_photo_has_an_edg
 
     things = torch.zeros(800, 800, dtype=torch.long)
     things[100:700, 100:400], things[100:700, 400:700] = 1, 2
-    shapes = shapes_of_painting(paint, things)
+    shapes = shapes_of_painting(paint, things=things)
     assert (shapes.lines & shapes.outline)[150:650, 380:420].any(1).float().mean() == seam
 
 

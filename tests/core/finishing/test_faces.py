@@ -70,6 +70,25 @@ def test_an_eye_on_the_outline_or_a_line_steps_clear_of_it_and_another_stays():
     assert middles(drawn.black) == pytest.approx(np.c_[[62.5, 120, 172.5], [100] * 3], abs=1)
 
 
+def test_two_eyes_that_would_run_together_are_one():
+    drawn = Features(4, torch.full((200, 200), 99.0))
+    drawn.dots.extend((np.array([x, 100.0]), 4) for x in (100, 108))
+    drawn.set_dots(drawn.room < 0)
+    assert len(drawn.black) == 1
+
+
+def test_a_profile_has_a_brow_and_a_smile_that_ends_at_its_outline():
+    def spot(x, y, radius=6):
+        return faces.Spot(np.array([x, y], float), radius * np.eye(2))
+
+    drawn = Features(4, (torch.arange(300.0) - 100).clamp(min=0).expand(300, -1))
+    face = faces.Face(True, spot(125, 140, 30), [spot(125, 100)], None, spot(102, 180))
+    draw_person(face, torch.full((1, 300, 300, 3), 0.5), drawn)
+    brow, smile = drawn.strokes
+    assert brow[:, 1].max() < 90
+    assert 99 < smile[:, 0].min() < 106 and np.ptp(smile[:, 0]) > 25
+
+
 def test_a_cats_jaw_runs_from_beside_one_eye_under_its_nose_to_beside_the_other():
     (jaw,) = features_of(samples.photo("chelsea"), 2).chins
     left, right = sorted(jaw[[0, -1]].tolist())

@@ -94,6 +94,7 @@ BLUE, SAND = (0.2, 0.4, 0.7), (0.8, 0.65, 0.45)
         pytest.param({"colour": SAND, "grass": 0.4}, True, (0.8, 10), id="dry grass"),
         pytest.param({"colour": BLUE, "streaks": 0.05}, True, (26, 1.8), id="water"),
         pytest.param({"colour": SAND, "streaks": 0.05}, True, None, id="sand"),
+        pytest.param({"colour": (0.3, 0.5, 0.25), "streaks": 0.05}, True, None, id="mown lawn"),
         pytest.param({"colour": BLUE}, False, None, id="sky"),
     ],
 )
