@@ -154,9 +154,8 @@ def _probe(layers: slice) -> Callable[[Tensor, Tensor], Tensor]:
 
 def _heads(parts: Tensor, subject: Tensor | None) -> Iterator[Tensor]:
     """The masks of what may be a face, the likeliest first."""
-    # An elephant has little but an eye that is familiar, and a far-off face has no parts.
-    eye, person = (parts[PARTS.index(name)] for name in ("eye", "person"))
-    likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye).maximum(1.7 * person), 6)
+    eye = parts[PARTS.index("eye")]  # An elephant or a fish has little else that is familiar.
+    likeness = blurred((parts.sum(0) - eye / 2).maximum(2 * eye), 6)
     piece = pieces(likeness > max(HEAD, 0.45 * float(likeness.max())))
     counted = piece if subject is None else piece * (subject > 0.5)
     peaks = peaks_of(likeness * (counted > 0), piece)
