@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...pictures.filters import blurred, depth, lab_of, pieces
+from ...pictures.filters import blurred, depth, lab_of
 from ..vector.paths import Path
 from .scene import Scene
 
@@ -64,14 +64,12 @@ class Ground:
         return cls(inside, grass, water, levelness > LEVEL, mm)
 
     def horizon(self, lines: Tensor) -> list[Path]:
-        """For a subject that would float, with one shape above it and under its feet."""
+        """For a subject that would float, as no line comes in from the side."""
         feet = self._row(FEET)
         is_ground = (self.grass | self.level)[feet:][~self.inside[feet:]]
         if self._is_cut() or not is_ground.float().mean() > 0.5:
             return []
-        cell = pieces(~(lines | self.inside), neighbours=4)
-        above, under = (part[part > 0] for part in (cell[: self._row(0.1)], cell[feet:]))
-        if not (len(above) and len(under)) or above.mode().values != under.mode().values:
+        if (lines & (depth(~self.inside) > 4))[: self._row(1) + 1, [0, -1]].any():
             return []
         # It keeps clear of a level belly or tail, beside which it would leave a sliver.
         grazing = (~self.inside & (depth(~lines) < 4 * self.mm)).sum(1)

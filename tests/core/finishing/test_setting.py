@@ -109,7 +109,8 @@ def test_grass_gets_tufts_water_ripples_and_the_sky_no_ground(ground, has_horizo
 
 
 def test_there_is_no_second_horizon_and_no_ground_round_a_bust():
-    assert not ground_of(SAND, grass=0.4).horizon(OUTLINE | inked([across(300)], 3, SIZE))
+    for skyline in (across(300), across(150), across(400, 250)):
+        assert not ground_of(SAND, grass=0.4).horizon(OUTLINE | inked([skyline], 3, SIZE))
     bust = painted("ellipse", 200, 200, 600, 1400)
     ground = ground_of(SAND, grass=0.4, inside=bust)
     assert not ground.horizon(borders_of(bust)) + ground.signs(borders_of(bust))
